@@ -1,0 +1,18 @@
+"""What the benchmarks share. Import it first: it holds the numerical libraries to one core."""
+
+import os
+import time
+from collections.abc import Callable
+
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+    os.environ[variable] = "1"
+
+
+def best_time_s(work: Callable[[], object], repeats: int = 3) -> float:
+    """The fastest of some runs, the first of which may compile."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)

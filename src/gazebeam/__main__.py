@@ -1,0 +1,3 @@
+from gazebeam.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Microphone arrays: the built-in head and measured ones."""

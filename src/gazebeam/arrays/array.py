@@ -1,0 +1,74 @@
+"""A microphone array as worn: its named microphones and their responses in the horizontal plane."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from gazebeam.dsp.angles import nearest
+from gazebeam.errors import InputError, suggest
+from gazebeam.types import Complex, Real
+
+SIDES = ("left", "right")
+MIC_NAMES = tuple(f"{side}-{place}" for side in SIDES for place in ("front", "middle", "rear", "canal"))
+DEFAULT_MICS = ("left-front", "left-rear", "right-front", "right-rear")
+MIN_MICS, MAX_MICS = 2, 16
+
+
+@dataclass(frozen=True, eq=False)
+class Array:
+    mics: tuple[str, ...]  # each starts with left-, right- or centre-
+    azimuth_deg: Real  # (directions,)
+    responses: Real  # (directions, mics, taps), without the delay that all share
+    rate: int
+    name: str = "array"
+    generic: bool = False  # a stand-in for the wearer's head, not a measurement of it
+
+    @property
+    def references(self) -> list[int]:
+        """The microphone that each output channel is referred to: each side's front one, or else its first."""
+        found = []
+        for side in SIDES:
+            own = [index for index, mic in enumerate(self.mics) if mic.startswith(side)]
+            found += sorted(own, key=lambda index: self.mics[index] != f"{side}-front")[:1]
+        return found or [0]
+
+    def select(self, mics: Sequence[str]) -> Self:
+        """These microphones, in this order."""
+        check_mics(mics, self.mics, self.name)
+        return replace(self, mics=tuple(mics), responses=self.responses[:, [self.mics.index(mic) for mic in mics]])
+
+    def thinned(self, step_deg: float) -> Self:
+        """Only the directions nearest to the multiples of a step."""
+        steps = np.arange(-(180 // step_deg), 180 / step_deg)
+        keep = np.unique(nearest(self.azimuth_deg, steps * step_deg))
+        return replace(self, azimuth_deg=self.azimuth_deg[keep], responses=self.responses[keep])
+
+    def transfer(self, frequencies_hz: Real, duration_s: float = np.inf) -> Complex:
+        """The responses, truncated to a duration, at any frequencies: (directions, mics, frequencies).
+
+        This is an ideal resampling. Above the array's own band the result is zero.
+        """
+        time_s = np.arange(self.responses.shape[-1]) / self.rate
+        time_s = time_s[time_s < duration_s]
+        phase = 2 * np.pi * np.outer(time_s, frequencies_hz)
+        taps = self.responses[..., : len(time_s)].reshape(-1, len(time_s))
+        transfer = (taps @ np.cos(phase) - 1j * (taps @ np.sin(phase))) * (frequencies_hz <= self.rate / 2)
+        return np.reshape(transfer, (*self.responses.shape[:2], -1))
+
+
+def check_mics(mics: Sequence[str], available: Sequence[str], owner: str) -> None:
+    for mic in mics:
+        if mic not in available:
+            raise InputError(f"{owner} has no microphone '{mic}'. {suggest(mic, available)}")
+        if mics.count(mic) > 1:
+            raise InputError(f"The microphone '{mic}' is named twice. Name each channel's own microphone.")
+    if not MIN_MICS <= len(mics) <= MAX_MICS:
+        raise InputError(f"gazebeam needs {MIN_MICS} to {MAX_MICS} microphones, not {len(mics)}.")
+
+
+def roll_off(frequencies_hz: Real) -> Real:
+    """A gain that falls over the top tenth of the band. A sharp edge would ring through a whole response."""
+    gain: Real = np.cos(np.interp(frequencies_hz / frequencies_hz[-1], [0.9, 1], [0, 0.45 * np.pi])) ** 2
+    return gain

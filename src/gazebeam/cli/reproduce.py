@@ -1,0 +1,31 @@
+from enum import StrEnum
+from importlib import import_module
+from typing import Annotated
+
+from typer import Option
+
+from gazebeam.cli.common import ArrayFile, Folder, Jobs, Scheduler, SpeechFolder, progress_bar
+
+
+class Experiment(StrEnum):
+    FEASIBILITY = "feasibility"
+    CONVERSATION = "conversation"
+
+
+def reproduce(
+    experiment: Experiment,
+    output: Folder,
+    array: ArrayFile = None,
+    speech: SpeechFolder = None,
+    quick: Annotated[bool, Option("--quick", help="A small part of it, to try it out.")] = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Repeat an experiment of the papers."""
+    from gazebeam.parallel import Workers
+    from gazebeam.studies.reproduction import Reproduction
+
+    with progress_bar("Reproducing") as show:
+        job = Reproduction(output, array, speech, None, quick, Workers(jobs, scheduler), show)
+        import_module(f"gazebeam.studies.{experiment}").reproduce(job)
+    print(f"Wrote summary.csv, results.csv and report.html in {output}.")

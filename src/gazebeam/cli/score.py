@@ -1,0 +1,24 @@
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+def score(
+    clean: Annotated[Path, Argument(help="The talkers alone.")],
+    processed: Annotated[Path, Argument(help="The audio to score, with the same channels.")],
+    metric: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Repeat for several. [default: estoi, segsnr_db, si_sdr_db]")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Score audio against the clean speech, after removing any delay between them."""
+    from gazebeam.metrics.files import score_files
+
+    scores = score_files(clean, processed, metric)
+    if as_json:
+        print(json.dumps(scores))
+    else:
+        for name, value in scores.items():
+            print(f"{name:14}{value:10.{5 if name == 'delay_s' else 0 if name == 'delay_samples' else 3}f}")

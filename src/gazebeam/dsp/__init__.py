@@ -1,0 +1,1 @@
+"""Signal processing on plain arrays. Knows nothing of files or methods."""

@@ -1,0 +1,46 @@
+"""Covariance matrices that change every frame. All arrays are planes (see `lanes`).
+
+A matrix is (mics, mics, bins), of which the lower triangle is used; a vector is (mics, bins).
+"""
+
+from gazebeam.dsp.jit import kernel
+from gazebeam.dsp.lanes import LANES, conjugate, load, pair, power, root, store
+from gazebeam.types import Real
+
+
+@kernel
+def add_outer(covariance: Real, keep: float, vector: Real, weight: Real) -> None:
+    """Γ ← keep·Γ + weight·x·xᴴ, with a real weight for each bin."""
+    for m in range(len(vector)):
+        for n in range(m + 1):
+            for k in range(0, covariance.shape[-1], LANES):
+                outer = load(vector, (m, k)) * conjugate(load(vector, (n, k)))
+                store(covariance, (m, n, k), keep * load(covariance, (m, n, k)) + load(weight, (k,)) * outer)
+
+
+@kernel
+def factorise(covariance: Real, loading: float, factor: Real) -> None:
+    """The Cholesky factor L of Γ + loading·I, with the reciprocals of its diagonal in place of the diagonal."""
+    for n in range(len(covariance)):
+        for k in range(0, factor.shape[-1], LANES):
+            rest = load(covariance, (n, n, k)).real + loading
+            for j in range(n):
+                rest -= power(load(factor, (n, j, k)))
+            store(factor, (n, n, k), pair(1 / root(max(rest, loading)), 0))
+        for m in range(n + 1, len(covariance)):
+            for k in range(0, factor.shape[-1], LANES):
+                below = load(covariance, (m, n, k))
+                for j in range(n):
+                    below -= load(factor, (m, j, k)) * conjugate(load(factor, (n, j, k)))
+                store(factor, (m, n, k), below * load(factor, (n, n, k)).real)
+
+
+@kernel
+def whiten(factor: Real, vector: Real, out: Real) -> None:
+    """L⁻¹x."""
+    for m in range(len(factor)):
+        for k in range(0, factor.shape[-1], LANES):
+            rest = load(vector, (m, k))
+            for j in range(m):
+                rest -= load(factor, (m, j, k)) * load(out, (j, k))
+            store(out, (m, k), rest * load(factor, (m, m, k)).real)

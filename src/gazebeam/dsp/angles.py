@@ -1,0 +1,37 @@
+"""Azimuths on the circle."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gazebeam.dsp.jit import kernel
+from gazebeam.types import Integer, Real
+
+
+def wrap_deg(azimuth_deg: ArrayLike) -> Real:
+    """The same directions within [−180, 180)."""
+    return (np.asarray(azimuth_deg, float) + 180) % 360 - 180
+
+
+def unit_vectors(azimuth_deg: ArrayLike, elevation_deg: ArrayLike) -> Real:
+    """(..., 3) with x ahead, y to the left and z up."""
+    azimuth, elevation = np.broadcast_arrays(np.radians(azimuth_deg), np.radians(elevation_deg))
+    return np.stack([np.cos(azimuth) * np.cos(elevation), np.sin(azimuth) * np.cos(elevation), np.sin(elevation)], -1)
+
+
+def nearest(grid_deg: Real, azimuth_deg: ArrayLike) -> Integer:
+    """For each azimuth, the index of the nearest direction of the grid, or −1 for NaN."""
+    azimuths = np.asarray(azimuth_deg, float)
+    return _nearest(np.ascontiguousarray(grid_deg, float), azimuths.ravel()).reshape(azimuths.shape)
+
+
+@kernel
+def _nearest(grid_deg: Real, azimuth_deg: Real) -> Integer:
+    index = np.full(len(azimuth_deg), -1)
+    for n in range(len(index)):
+        least = np.inf
+        for i in range(len(grid_deg)):
+            turn = azimuth_deg[n] - grid_deg[i]
+            distance = abs(turn - 360 * np.rint(turn / 360))
+            if distance < least:
+                least, index[n] = distance, i
+    return index

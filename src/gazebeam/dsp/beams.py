@@ -1,0 +1,52 @@
+"""Applying beamformers. Complex arrays are planes (see `lanes`), whose last two axes are written "bins" here."""
+
+import numpy as np
+
+from gazebeam.dsp.jit import kernel
+from gazebeam.dsp.lanes import LANES, conjugate, load, pair, store
+from gazebeam.types import Real
+
+NO_GAINS = np.empty((0, 0, 0), np.float32)
+_NEGLIGIBLE = 1e-5  # a beam with less weight lies 100 dB below the output
+
+
+@kernel
+def transform(matrix: Real, spectra: Real) -> Real:
+    """A·x in each bin, for A of (rows, mics, bins) and x of (frames, mics, bins)."""
+    rows, mics, _, width = matrix.shape
+    out = np.empty((len(spectra), rows, 2, width), np.float32)
+    for frame in range(len(spectra)):
+        for row in range(rows):
+            for k in range(0, width, LANES):
+                y = pair(0, 0)
+                for m in range(mics):
+                    y += load(matrix, (row, m, k)) * load(spectra, (frame, m, k))
+                store(out, (frame, row, k), y)
+    return out
+
+
+@kernel
+def mix_beams(whitened: Real, steering: Real, to_ears: Real, posterior: Real, gains: Real) -> Real:
+    """Σᵢ pᵢ·gᵢ·eᵢ·uᵢᴴz, which is (6.12), or (6.10) with the Wiener gains g: (frames, ears, bins).
+
+    z is (frames, mics, bins), u (directions, mics, bins), e (directions, ears, bins), p (frames, directions),
+    and the real g (frames, directions, bins) or NO_GAINS.
+    """
+    frames, mics, _, width = whitened.shape
+    directions, ears = to_ears.shape[:2]
+    out = np.zeros((frames, ears, 2, width), np.float32)
+    for frame in range(frames):
+        for direction in range(directions):
+            weight = np.float32(posterior[frame, direction])
+            if weight < _NEGLIGIBLE:
+                continue
+            for k in range(0, width, LANES):
+                beam = pair(0, 0)
+                for m in range(mics):
+                    beam += conjugate(load(steering, (direction, m, k))) * load(whitened, (frame, m, k))
+                beam *= weight
+                if len(gains):
+                    beam *= load(gains, (frame, direction, k))
+                for ear in range(ears):
+                    store(out, (frame, ear, k), load(out, (frame, ear, k)) + load(to_ears, (direction, ear, k)) * beam)
+    return out

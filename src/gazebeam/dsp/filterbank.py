@@ -1,0 +1,187 @@
+"""A streaming short-time Fourier transform and its inverse."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from gazebeam.dsp.jit import kernel
+from gazebeam.types import Complex, Real
+
+# Directions and gains are estimated up to here at every rate, so that results do not depend on the rate.
+ESTIMATION_LIMIT_HZ = 8000
+_OFFSET_MEMORY_S = 2.0
+_SMOOTH_NUMBERS = np.sort([2**a * 3**b * 5**c for a in range(25) for b in range(6) for c in range(4)])
+
+
+@dataclass(frozen=True)
+class Filterbank:
+    """Frame l ends with input sample (l + 1)·hop − 1."""
+
+    rate: int
+    window: Real
+    hop: int
+
+    @classmethod
+    def root_hann(cls, rate: int, frame_s: float) -> Self:
+        """Square-root Hann frames that overlap by half."""
+        size = fast_size(frame_s * rate, multiple_of=2)
+        return cls(rate, np.sin(np.pi * np.arange(size) / size), size // 2)
+
+    @property
+    def size(self) -> int:
+        return len(self.window)
+
+    @property
+    def hop_s(self) -> float:
+        return self.hop / self.rate
+
+    @property
+    def delay(self) -> int:
+        """Samples by which the output trails the input."""
+        return self.size - 1
+
+    @property
+    def frequencies_hz(self) -> Real:
+        return np.fft.rfftfreq(self.size, 1 / self.rate)
+
+    @property
+    def estimation_bins(self) -> int:
+        return int(ESTIMATION_LIMIT_HZ * self.size / self.rate) + 1
+
+    def frames(self, duration_s: float) -> int:
+        """How many frames, at least one, start within a duration."""
+        return max(1, round(duration_s / self.hop_s))
+
+    def centres_s(self, first: int, count: int) -> Real:
+        """The times of the middles of some successive frames."""
+        return (np.arange(first + 1, first + count + 1) * self.hop - self.size / 2) / self.rate
+
+    def spectra(self, audio: Real) -> Complex:
+        """All complete frames of (samples, channels) audio, as (frames, channels, bins)."""
+        return Analysis(self, audio.shape[1]).push(audio)
+
+
+def fast_size(samples: float, *, multiple_of: int) -> int:
+    """The nearest length with no prime factor above 5."""
+    sizes = multiple_of * _SMOOTH_NUMBERS
+    return int(sizes[np.abs(sizes - samples).argmin()])
+
+
+def size_for(samples: int) -> int:
+    """The shortest fast, even length that holds these samples."""
+    return 2 * int(_SMOOTH_NUMBERS[np.searchsorted(_SMOOTH_NUMBERS, samples / 2)])
+
+
+class Analysis:
+    """Turns blocks of (samples, channels) into the (frames, channels, bins) spectra that they complete."""
+
+    def __init__(self, bank: Filterbank, channels: int) -> None:
+        self._hop = bank.hop
+        self._window = bank.window.astype(np.float32)
+        self._tail = np.zeros((channels, bank.size), np.float32)
+        self.pending = 0  # samples since the last frame
+
+    def push(self, block: Real) -> Complex:
+        frames = _cut_frames(np.ascontiguousarray(block, np.float32), self._tail, self._window, self._hop, self.pending)
+        self.pending = (self.pending + len(block)) % self._hop
+        return np.fft.rfft(frames, norm="ortho")  # unscaled transforms would be done in double precision
+
+
+class Synthesis:
+    """Turns spectra back into as many samples as went into the analysis, `bank.delay` later."""
+
+    def __init__(self, bank: Filterbank, channels: int) -> None:
+        self._hop = bank.hop
+        overlap = (bank.window**2).reshape(-1, bank.hop).sum(axis=0)
+        self._window = (bank.window / np.resize(overlap, bank.size)).astype(np.float32)
+        self._tail = np.zeros((channels, bank.size), np.float32)
+        self._pending = 0
+
+    def push(self, spectra: Complex, samples: int) -> Real:
+        frames = np.fft.irfft(spectra, len(self._window), norm="ortho")
+        out = _overlap_add(frames, self._tail, self._window, self._hop - 1 - self._pending, self._hop, samples)
+        self._pending = (self._pending + samples) % self._hop
+        return out
+
+
+class Offsets:
+    """Carries each channel's DC offset round the processing, whose varying gains would turn it into a buzz."""
+
+    def __init__(self, bank: Filterbank, channels: int) -> None:
+        shape = np.fft.rfft(bank.window)
+        self._shape = (shape / shape[0]).astype(np.complex64)
+        self._mean = np.zeros(channels)
+        self._seen = 0
+        self._memory = bank.frames(_OFFSET_MEMORY_S)
+
+    def remove(self, spectra: Complex) -> Real:
+        """Subtract the running offsets in place, and return them as (frames, channels)."""
+        offsets = _running_mean(spectra, self._mean, self._seen, self._memory)
+        self._seen += len(spectra)
+        self.add(spectra, -offsets)
+        return offsets
+
+    def add(self, spectra: Complex, offsets: Real) -> None:
+        _add_offsets(spectra, np.ascontiguousarray(offsets), self._shape)
+
+
+@kernel
+def _cut_frames(block: Real, tail: Real, window: Real, hop: int, pending: int) -> Real:
+    samples, channels = block.shape
+    size = len(window)
+    frames = np.empty(((pending + samples) // hop, channels, size), np.float32)
+    signal = np.empty(size + samples, np.float32)
+    for channel in range(channels):
+        for n in range(size):
+            signal[n] = tail[channel, n]
+        for n in range(samples):
+            signal[size + n] = block[n, channel]
+        for frame in range(len(frames)):
+            part = signal[(frame + 1) * hop - pending :]
+            for n in range(size):
+                frames[frame, channel, n] = part[n] * window[n]
+        for n in range(size):
+            tail[channel, n] = signal[samples + n]
+    return frames
+
+
+@kernel
+def _overlap_add(frames: Real, tail: Real, window: Real, first: int, hop: int, samples: int) -> Real:
+    channels, size = tail.shape
+    out = np.empty((samples, channels), np.float32)
+    for channel in range(channels):
+        signal = np.zeros(samples + size, np.float32)
+        for n in range(size):
+            signal[n] = tail[channel, n]
+        for frame in range(len(frames)):
+            part = signal[first + frame * hop :]
+            for n in range(size):
+                part[n] += frames[frame, channel, n] * window[n]
+        for n in range(samples):
+            out[n, channel] = signal[n]
+        for n in range(size):
+            tail[channel, n] = signal[samples + n]
+    return out
+
+
+@kernel
+def _running_mean(spectra: Complex, mean: Real, seen: int, memory: int) -> Real:
+    means = np.empty(spectra.shape[:2], np.float32)
+    for frame in range(len(spectra)):
+        for channel in range(len(mean)):
+            value = spectra[frame, channel, 0].real
+            if value == 0:  # digital silence has no offset, and must stay silent
+                mean[channel] = 0
+            mean[channel] += (value - mean[channel]) / min(seen + frame + 1, memory)
+            means[frame, channel] = mean[channel]
+    return means
+
+
+@kernel
+def _add_offsets(spectra: Complex, offsets: Real, shape: Complex) -> None:
+    for frame in range(len(spectra)):
+        for channel in range(spectra.shape[1]):
+            offset = offsets[frame, channel]
+            for k in range(len(shape)):
+                spectra[frame, channel, k] += offset * shape[k]

@@ -1,0 +1,58 @@
+"""How kernels are compiled."""
+
+import inspect
+import logging
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+from zlib import crc32
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Enough freedom to vectorise sums, while NaN and infinity keep their meaning.
+_FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, and keep the result on disk."""
+    # numba notices changes to a kernel's own file only. Its cache goes by name, so the name covers the rest.
+    function.__qualname__ += f"_{_imported_code(function.__module__):08x}"
+    compiled = numba.njit(fastmath=_FAST_MATH, error_model="numpy", nogil=True)(function)
+    try:
+        compiled.enable_caching()
+    except RuntimeError:  # neither the install nor the user's cache folder is writable
+        _NOTICE.text = "Compiling. This will happen on every run until NUMBA_CACHE_DIR names a writable folder."
+    return cast(Function, compiled)
+
+
+@cache
+def _imported_code(module: str) -> int:
+    """A checksum of the other files whose compiled functions a module has imported, directly or through those."""
+    compiled = (value for value in vars(sys.modules[module]).values() if type(value).__module__.startswith("numba"))
+    homes = {home for value in compiled if (home := getattr(value, "__module__", "")).startswith("gazebeam")} - {module}
+    sums = (crc32(Path(inspect.getfile(sys.modules[home])).read_bytes(), _imported_code(home)) for home in homes)
+    return sum(sums) % 2**32
+
+
+class _CompileNotice(event.Listener):
+    """Says once why the first run is slow."""
+
+    text = "Compiling for this machine. This happens once and takes some seconds."
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("gazebeam"):
+            self.said = True
+            logging.getLogger("gazebeam").info(self.text)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+_NOTICE = _CompileNotice()
+event.register("numba:compile", _NOTICE)

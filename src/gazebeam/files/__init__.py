@@ -1,0 +1,1 @@
+"""Streamed audio, tables and atomic output."""

@@ -1,0 +1,36 @@
+"""Who speaks when."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from gazebeam.files.tables import read_table, write_table
+
+WEARER = "wearer"
+
+
+class Turn(NamedTuple):
+    talker: str
+    start_s: float
+    end_s: float
+    azimuth_deg: float = np.nan  # in the room
+
+
+def read_turns(path: Path) -> list[Turn]:
+    """A table of talker, start_s, end_s and optionally azimuth_deg, in order of starting."""
+    table = read_table(path, ("talker", "start_s", "end_s"), ("azimuth_deg",))
+    start_s, end_s = table.filled_numbers("start_s"), table.filled_numbers("end_s")
+    for row in np.flatnonzero(end_s < start_s)[:1]:
+        raise table.error(row, "the turn ends before it starts.")
+    talkers = [name.strip().lower() for name in table.columns["talker"]]
+    if "" in talkers:
+        raise table.error(talkers.index(""), "talker is empty. Name who speaks.")
+    azimuth_deg = table.numbers("azimuth_deg") if "azimuth_deg" in table.columns else np.full(len(talkers), np.nan)
+    turns = map(Turn, talkers, start_s.tolist(), end_s.tolist(), azimuth_deg.tolist())
+    return sorted(turns, key=lambda turn: turn.start_s)
+
+
+def write_turns(path: Path, turns: Sequence[Turn]) -> None:
+    write_table(path, Turn._fields, turns)

@@ -1,0 +1,1 @@
+"""The enhancement methods: one module a family, and the catalogue that names them."""

@@ -1,0 +1,83 @@
+"""The noise-only start of a recording, and the check that it is what it claims to be."""
+
+import numpy as np
+
+from gazebeam.dsp.angles import wrap_deg
+from gazebeam.dsp.covariance import normalised, scatter, whitened_steering, whitener
+from gazebeam.errors import InputError
+from gazebeam.methods.noise import Dictionary
+from gazebeam.types import Complex, Real
+
+_SPEECH_BAND_HZ = (200, 4000)
+_SYLLABLE_S = 0.04
+# Swing lies between the loud and the quiet tenth of the lead-in, and is 2 to 3 dB in babble. Dominance runs from 0 in
+# a diffuse field to 1 for a single source. A talker at about 0 dB SNR is plain, and at 10 dB overwhelming.
+_PLAIN_SWING_DB, _PLAIN_DOMINANCE = 5.0, 0.5
+_OVERWHELMING_SWING_DB, _OVERWHELMING_DOMINANCE = 16.0, 0.9
+_NEAR_DEG = 12.0
+_FOLLOWED_S, _FOLLOWED_SHARE = 1.2, 0.3
+
+
+class LeadIn:
+    """Gathers the frames that touch the lead-in. They pass through unprocessed."""
+
+    def __init__(self, frames: int) -> None:
+        self._parts: list[Complex] = []
+        self.missing = frames
+
+    def take(self, spectra: Complex) -> int:
+        """Keep the first of these frames that belong to the lead-in, and return their number."""
+        self._parts.append(spectra[: self.missing].copy())
+        self.missing -= len(self._parts[-1])
+        return len(self._parts[-1])
+
+    @property
+    def spectra(self) -> Complex:
+        return np.concatenate(self._parts)
+
+
+class TalkerGuard:
+    """Stops once the beam has followed a talker who was learned as noise.
+
+    Beams that go by audio alone also stray to loud rivals. So a step counts only if the wearer looks there too or,
+    without gaze, if the talker was overwhelming.
+    """
+
+    def __init__(self, talker_deg: float, overwhelming: bool, hop_s: float) -> None:
+        self._talker_deg, self._overwhelming, self._hop_s = talker_deg, overwhelming, hop_s
+        self._followed = self._frames = 0
+
+    def watch(self, beam_deg: Real, gaze_deg: Real) -> None:
+        aimed, seen = np.abs(wrap_deg([beam_deg - self._talker_deg, gaze_deg - self._talker_deg])) <= _NEAR_DEG
+        followed = self._followed + np.cumsum(aimed & (seen | (self._overwhelming & np.isnan(gaze_deg))))
+        frames = self._frames + 1 + np.arange(len(beam_deg))
+        if ((followed * self._hop_s >= _FOLLOWED_S) & (followed >= _FOLLOWED_SHARE * frames)).any():
+            raise InputError(
+                f"The recording starts with a talker at about {self._talker_deg:.0f}°, whom the beam then follows. "
+                "The start is taken for noise, so that talker would be cancelled. "
+                "Give a recording of the noise alone with --noise (noise= in Python)."
+            )
+        self._followed, self._frames = int(followed[-1]), int(frames[-1])
+
+
+def guard_for(lead_in: Complex, dictionary: Dictionary) -> TalkerGuard | None:
+    """A guard if a single voice plainly dominates these frames."""
+    bank, mics = dictionary.bank, lead_in.shape[1]
+    band = slice(*np.searchsorted(bank.frequencies_hz, _SPEECH_BAND_HZ))
+    power = (np.abs(lead_in[..., band].astype(complex)) ** 2).sum(axis=(1, 2))
+    if not power.any():
+        return None
+    quiet, loud = np.percentile(np.convolve(power[power > 0], np.ones(bank.frames(_SYLLABLE_S)), "valid"), [10, 90])
+    swing_db = 10 * np.log10(loud / quiet)
+    if swing_db < _PLAIN_SWING_DB:
+        return None
+    whitening = whitener(dictionary.safe_diffuse[band])
+    covariance = whitening @ scatter(lead_in[..., band]) @ whitening.conj().transpose(0, 2, 1)
+    strengths = np.linalg.eigvalsh(covariance)
+    dominance = (mics * strengths[:, -1].sum() / strengths.sum() - 1) / (mics - 1)
+    if dominance < _PLAIN_DOMINANCE:
+        return None
+    steering, _ = whitened_steering(whitening, dictionary.transfer[..., band])
+    shares = np.einsum("dmk,kmn,dnk->d", steering.conj(), normalised(covariance), steering).real
+    overwhelming = swing_db >= _OVERWHELMING_SWING_DB or dominance >= _OVERWHELMING_DOMINANCE
+    return TalkerGuard(dictionary.array.azimuth_deg[shares.argmax()], overwhelming, bank.hop_s)

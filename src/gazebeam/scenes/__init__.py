@@ -1,0 +1,1 @@
+"""Simulated listening situations: talkers, noise, rooms and listeners."""

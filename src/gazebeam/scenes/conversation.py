@@ -1,0 +1,83 @@
+"""The turns of a conversation, and its voices at their sources."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gazebeam.errors import InputError
+from gazebeam.gaze.turns import WEARER, Turn, read_turns
+from gazebeam.scenes.settings import SceneSettings, Talker
+from gazebeam.scenes.speech import add_excerpt
+from gazebeam.types import Real
+
+_FADE_S = 0.015
+
+
+def talker_names(scene: SceneSettings) -> list[str]:
+    return [str(number + 1) for number in range(len(scene.talkers))] + [WEARER] * (scene.own_voice is not None)
+
+
+def track_deg(talker: Talker, time_s: Real) -> Real:
+    """Where a talker is in the room at each time."""
+    times_s, azimuths_deg = zip((0, talker.azimuth_deg), *talker.path, strict=True)
+    return np.interp(time_s, times_s, azimuths_deg)
+
+
+def make_turns(scene: SceneSettings, rng: np.random.Generator) -> list[Turn]:
+    """Turns of talkers "1", "2" and so on and of the wearer, each with the talker's azimuth at its middle."""
+    turns = _recorded(scene) if scene.conversation.turns else _invented(scene, rng)
+    for index, turn in enumerate(turns):
+        if turn.talker != WEARER:
+            middle_s = np.array([(turn.start_s + turn.end_s) / 2])
+            turns[index] = turn._replace(azimuth_deg=track_deg(scene.talkers[int(turn.talker) - 1], middle_s).item())
+    return turns
+
+
+def _invented(scene: SceneSettings, rng: np.random.Generator) -> list[Turn]:
+    names, style = talker_names(scene), scene.conversation
+    if len(names) == 1:
+        return [Turn(names[0], scene.lead_in_s, scene.duration_s)]
+    turns: list[Turn] = []
+    who, start_s = int(rng.integers(len(scene.talkers))), scene.lead_in_s
+    while start_s < scene.duration_s - 0.2:
+        end_s = min(round(start_s + rng.uniform(*style.turn_s), 3), scene.duration_s)
+        turns.append(Turn(names[who], start_s, end_s))
+        if end_s == scene.duration_s:
+            break
+        who = (who + int(rng.integers(1, len(names)))) % len(names)
+        start_s = round(max(end_s + rng.normal(style.gap_s, style.gap_deviation_s), (start_s + end_s) / 2), 3)
+    return turns
+
+
+def _recorded(scene: SceneSettings) -> list[Turn]:
+    """Talkers that are not numbered as in the scene are matched to its talkers in alphabetical order."""
+    path = scene.conversation.turns
+    assert path
+    turns, names = read_turns(path), talker_names(scene)
+    labels = sorted({turn.talker for turn in turns} - {WEARER}, key=lambda label: (len(label), label))
+    if any(turn.talker == WEARER for turn in turns) and not scene.own_voice:
+        raise InputError(f"{path} has turns of the wearer. Add an [own_voice] table to the scene.")
+    if len(labels) > len(scene.talkers):
+        raise InputError(f"{path} has {len(labels)} talkers ({', '.join(labels)}). Give a [[talkers]] table for each.")
+    renamed = {} if set(labels) <= set(names) else dict(zip(labels, names, strict=False))
+    spans = ((turn, max(turn.start_s, scene.lead_in_s), min(turn.end_s, scene.duration_s)) for turn in turns)
+    turns = [
+        Turn(renamed.get(turn.talker, turn.talker), start, end) for turn, start, end in spans if end - start > 0.05
+    ]
+    if all(turn.talker == WEARER for turn in turns):
+        raise InputError(f"No talker in {path} has a turn between {scene.lead_in_s:g} and {scene.duration_s:g} s.")
+    return turns
+
+
+def speak(voice: Real, turns: Sequence[Turn], scene: SceneSettings, rng: np.random.Generator) -> Real:
+    """A voice that reads on through these turns and is silent between them."""
+    time_s = np.arange(scene.samples) / scene.rate
+    gate = np.zeros(scene.samples, np.float32)
+    for turn in turns:
+        span = slice(round(turn.start_s * scene.rate), round(turn.end_s * scene.rate))
+        inside_s = np.minimum(time_s[span] - turn.start_s, turn.end_s - time_s[span])
+        gate[span] = np.maximum(gate[span], np.sin(np.pi / 2 * np.clip(inside_s / _FADE_S, 0, 1)) ** 2)
+    said = np.zeros(np.count_nonzero(gate), np.float32)
+    add_excerpt(said, voice, int(rng.integers(len(voice))))
+    gate[gate > 0] *= said
+    return gate

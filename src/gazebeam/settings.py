@@ -1,0 +1,59 @@
+"""The base of all settings, whose mistakes are reported by the name of the key."""
+
+from collections.abc import Mapping
+from os.path import abspath
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
+
+from gazebeam.errors import InputError, suggest
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, values: Any) -> Any:
+        if isinstance(values, Mapping):
+            for key in values:
+                if key not in cls.model_fields:
+                    raise ValueError(f"unknown key '{key}'. {suggest(key, cls.model_fields)}")
+                if isinstance(values[key], bool) and cls.model_fields[key].annotation is not bool:
+                    raise ValueError(f"{key} cannot be true or false")  # pydantic would take it for 1 or 0
+        return values
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any], source: str, folder: Path | None = None) -> Self:
+        """Check `values`, which came from `source` (a file's or a method's name), with paths relative to `folder`."""
+        try:
+            return cls.model_validate(values, context=folder)
+        except ValidationError as error:
+            raise InputError(f"{source}: {'; '.join(map(_describe, error.errors()))}") from None
+
+
+def _describe(problem: Mapping[str, Any]) -> str:
+    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in problem["loc"]).lstrip(".")
+    if problem["type"] == "value_error":
+        reason = str(problem["ctx"]["error"])
+    elif problem["type"] == "missing":
+        reason = "this key is required"
+    else:
+        reason = f"{problem['msg'].replace('Input ', '')}, not {problem['input']!r}"
+    return f"{key}: {reason}" if key else reason
+
+
+def _located(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = info.context or Path()
+    return Path(abspath(folder / path.expanduser()))  # noqa: PTH100 (links stay as the user named them)
+
+
+def _existing(path: Path) -> Path:
+    if not path.exists():
+        raise ValueError(f"{path} does not exist")
+    return path
+
+
+# A file or folder that is read. In a TOML file, it is relative to that file.
+Source = Annotated[Path, AfterValidator(_located), AfterValidator(_existing)]

@@ -1,0 +1,1 @@
+"""Comparing methods across scenes or recordings, and the papers' experiments."""
