@@ -45,7 +45,7 @@ def _read(sofa: Any, path: Path) -> Array:
     rows, azimuth_deg = _level_directions(sofa, measurements, path)
     if len(rows) * receivers * taps > MAX_LEVEL_SAMPLES:
         raise InputError(f"The level responses in {path} exceed {MAX_LEVEL_SAMPLES:,} samples. Shorten them.")
-    responses = np.array([sofa["Data.IR"][row] for row in rows], float)
+    responses = sofa["Data.IR"][np.sort(rows)][rows.argsort().argsort()].astype(float)  # h5py reads in rising order
     rate = round(float(np.ravel(sofa["Data.SamplingRate"])[0]))
     if rate < 8000 or not np.isfinite(responses).all() or not responses.any(axis=-1).all():
         raise InputError(f"{path} has empty or non-finite responses, or a rate under 8 kHz. Export it again.")
