@@ -149,11 +149,11 @@ class Enhancer:
 
 def require_gaze(method: str | None, gaze: Gaze | None, duration_s: float) -> None:
     """Stop if a method that was asked for by name lacks the gaze that it needs. The default one can do without."""
-    if not find_method(method).uses_gaze:
+    if (need := find_method(method).gaze) == "unused":
         return
     if gaze:
         gaze.require_overlap(duration_s)
-    elif method:
+    elif method and need == "needed":
         raise InputError(f"{method} needs gaze. Give --gaze FILE (gaze= in Python), or use bayes-uniform.")
 
 

@@ -17,6 +17,10 @@ def methods(
             print(f"{key:19}{default:7}{field.description}")
         return
     for known, method in METHODS.items():
-        notes = {"default": known == DEFAULT, "uses gaze": method.uses_gaze, "studies only": method.needs_truth}
+        notes = {
+            "default": known == DEFAULT,
+            f"gaze {method.gaze}": method.gaze != "unused",
+            "studies only": method.needs_truth,
+        }
         remark = ", ".join(note for note, applies in notes.items() if applies)
         print(f"{known:18}{method.summary}" + (f" ({remark})" if remark else ""))

@@ -3,6 +3,8 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+from gazebeam.cli.common import Jobs, progress_bar
+
 app = Typer(help="Fit a model from data.", no_args_is_help=True)
 
 ModelFile = Annotated[Path, Option("--output", "-o", metavar="FILE.npz", help="The model to write.")]
@@ -20,3 +22,22 @@ def gaze_table(
     made = train_gaze_table(manifest, output, listener)
     print(f"Fitted on {made['single_talk_s']} s of single talk in {made['trials']} trial(s).")
     print(f"Use it with: --method bayes-audio-gaze --set gaze_table={output}")
+
+
+@app.command()
+def directionality(
+    speech: Annotated[Path, Option(metavar="DIR", help="Folder of clean speech.")],
+    output: ModelFile,
+    array: Annotated[Path | None, Option(metavar="FILE", help="SOFA file. [default: random synthetic heads]")] = None,
+    paper_room: Annotated[bool, Option("--paper-room", help="Only the paper's room. [default: random rooms]")] = False,
+    mixtures: Annotated[int, Option(min=2, max=2000, metavar="N", help="Training mixtures of 3 s.")] = 240,
+    steps: Annotated[int, Option(min=1, metavar="N", help="Gradient steps for each network.")] = 4000,
+    jobs: Jobs = None,
+) -> None:
+    """Train the estimators of the wiener- and pmwf- methods."""
+    from gazebeam.parallel import Workers
+    from gazebeam.training.directionality import train_directionality
+
+    with progress_bar("Training") as show:
+        train_directionality(speech, array, output, paper_room, mixtures, steps, Workers(jobs), show)
+    print(f"Use it with: --method wiener-dir --set model={output}")

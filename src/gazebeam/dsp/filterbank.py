@@ -28,6 +28,12 @@ class Filterbank:
         size = fast_size(frame_s * rate, multiple_of=2)
         return cls(rate, np.sin(np.pi * np.arange(size) / size), size // 2)
 
+    @classmethod
+    def hamming(cls, rate: int, frame_s: float) -> Self:
+        """Hamming frames that overlap by three quarters."""
+        size = fast_size(frame_s * rate, multiple_of=4)
+        return cls(rate, np.hamming(size + 1)[:-1], size // 4)
+
     @property
     def size(self) -> int:
         return len(self.window)
@@ -60,6 +66,10 @@ class Filterbank:
     def spectra(self, audio: Real) -> Complex:
         """All complete frames of (samples, channels) audio, as (frames, channels, bins)."""
         return Analysis(self, audio.shape[1]).push(audio)
+
+    def audio(self, spectra: Complex) -> Real:
+        """The inverse of `spectra`, as far as all of the frames that overlap are there."""
+        return Synthesis(self, spectra.shape[1]).push(spectra, len(spectra) * self.hop)[self.delay :]
 
 
 def fast_size(samples: float, *, multiple_of: int) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from gazebeam.arrays.array import Array
 from gazebeam.dsp.filterbank import Filterbank
@@ -14,7 +14,8 @@ from gazebeam.types import Complex, Real
 class Truth:
     """What only a simulated scene can tell a method, for the whole signal."""
 
-    noise: Real  # (samples, mics): the mixture without the talkers' direct sound
+    speech: Real  # (samples, mics): the talkers' direct sound
+    noise: Real  # (samples, mics): the rest of the mixture
     talkers: Real  # (samples, talkers): each voice at its source, in step with the mixture
     azimuth_deg: Real  # (samples, talkers), relative to the head
 
@@ -53,5 +54,5 @@ class Method:
     summary: str
     settings: type[Settings]
     build: Callable[[Setup, Any], Processor]
-    uses_gaze: bool = False
+    gaze: Literal["unused", "optional", "needed"] = "unused"
     needs_truth: bool = False

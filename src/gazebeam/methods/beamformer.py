@@ -7,24 +7,25 @@ import numpy as np
 from pydantic import Field
 
 from gazebeam.dsp.angles import nearest
-from gazebeam.dsp.beams import NO_GAINS, mix_beams, transform
+from gazebeam.dsp.beams import NO_GAINS
 from gazebeam.dsp.filterbank import Filterbank
-from gazebeam.dsp.lanes import from_planes, to_planes
 from gazebeam.dsp.likelihood import BeamPowers, log_likelihood, wiener_gains
 from gazebeam.errors import InputError
 from gazebeam.gaze.priors import Prior, histogram_prior, table_prior, uniform_prior
 from gazebeam.gaze.table import GazeTable
 from gazebeam.methods.base import Estimate, Frames, Setup
-from gazebeam.methods.lead_in import LeadIn, TalkerGuard, guard_for
-from gazebeam.methods.noise import Dictionary, NoiseSettings
+from gazebeam.methods.lead_in import AfterLeadIn
+from gazebeam.methods.noise import Dictionary, NoiseField, NoiseSettings, certain
+from gazebeam.methods.post_filter import PostFilterSettings
+from gazebeam.methods.snr import Looks
 from gazebeam.settings import Source
-from gazebeam.types import Complex, Integer, Real
+from gazebeam.types import Real
 
 _PRIOR_FLOOR = 1e-16  # the "very small number" of §6.2.2
 _BIN_HZ = 62.5  # the thesis's; other spacings are weighted to the same evidence a hertz
 
 
-class BeamSettings(NoiseSettings):
+class BeamSettings(PostFilterSettings, NoiseSettings):
     frame_s: float = Field(0.016, ge=0.002, le=0.03, description="frame length, which is also the delay")
     resolution_deg: float = Field(5.0, ge=0.5, le=90, description="a denser array is thinned to this step")
 
@@ -61,7 +62,7 @@ class Listening:
     wiener: bool = False
 
 
-class Beamformer:
+class Beamformer(AfterLeadIn):
     """Algorithms 3, 4 and 5, which differ only in the prior and in how they listen."""
 
     def __init__(
@@ -73,86 +74,50 @@ class Beamformer:
         sector_deg: float = 180,
         listening: Listening | None = None,
     ) -> None:
-        self.bank = Filterbank.root_hann(setup.rate, settings.frame_s)
-        array = setup.array.thinned(settings.resolution_deg)
+        bank, array = Filterbank.root_hann(setup.rate, settings.frame_s), setup.array.thinned(settings.resolution_deg)
         self._directions = np.flatnonzero(np.abs(array.azimuth_deg) <= sector_deg + 0.01)
         if not len(self._directions):
             raise InputError(f"{array.name} has no direction within ±{sector_deg:g}°. Widen sector_deg.")
         self.directions_deg = array.azimuth_deg[self._directions]
-        self._settings, self._listening = settings, listening
-        self._dictionary = Dictionary(array, self.bank)
-        self._references = array.references
-        self._measured_bins = int(np.count_nonzero(self.bank.frequencies_hz <= array.rate / 2))
-        self._prior = prior(self.directions_deg, self.bank)
-        self._guard: TalkerGuard | None = None
-        # One frame more than the noise matrix uses overlaps the end of the lead-in.
-        self._lead_in = LeadIn(self.bank.frames(settings.lead_in_s) + 1 if setup.noise is None else 0)
-        if setup.noise is not None:
-            self._learn(self.bank.spectra(setup.noise))
+        self._settings, self._listening, self._prior = settings, listening, prior(self.directions_deg, bank)
+        settings.check_post_filter(array)
+        super().__init__(setup, settings, Dictionary(array, bank))
 
-    def process(self, frames: Frames) -> Estimate:
-        prior = self._prior(frames.gaze_deg)
-        if not self._lead_in.missing:
-            return self._steer(frames.spectra, frames.gaze_deg, prior)
-        count = self._lead_in.take(frames.spectra)
-        untouched = frames.spectra[:count, self._references]
-        passed = Estimate(untouched, np.full(count, np.nan), np.full_like(prior[:count], np.nan))
-        if not self._lead_in.missing:
-            self._end_lead_in(self._lead_in.spectra)
-        if count == len(prior):
-            return passed
-        steered = self._steer(frames.spectra[count:], frames.gaze_deg[count:], prior[count:])
-        return Estimate(*map(np.concatenate, zip(passed, steered, strict=True)))
-
-    def _learn(self, noise: Complex) -> None:
-        self._beams = self._dictionary.beams(noise, self._directions, self._settings.regularisation)
+    def learn(self, field: NoiseField) -> None:
+        self._beams = beams = self.dictionary.beams(field, self._directions)
         if self._listening:
-            bins = min(self.bank.estimation_bins, self._measured_bins)
-            self._powers = BeamPowers(self._beams.steering, bins, self.bank.frames(self._listening.window_s))
+            bins = min(self.bank.estimation_bins, beams.measured_bins)
+            self._powers = BeamPowers(beams.steering, bins, self.bank.frames(self._listening.window_s))
+        looks = Looks(self.dictionary.transfer[self._directions], field.measured)
+        self._post_filter = self._settings.make_post_filter(self.dictionary.array, self.bank, looks, beams.array_gain)
 
-    def _end_lead_in(self, spectra: Complex) -> None:
-        self._learn(spectra[:-1])
-        if self._listening:
-            recent = to_planes(spectra[-self.bank.frames(self._listening.window_s) :])
-            self._powers.push(transform(self._beams.whitening, recent))
-        if self._settings.check_lead_in:
-            self._guard = guard_for(spectra, self._dictionary)
-
-    def _steer(self, spectra: Complex, gaze_deg: Real, prior: Real) -> Estimate:
-        beams, listening = self._beams, self._listening
-        whitened = transform(beams.whitening, to_planes(spectra))
-        posterior, gains = prior, NO_GAINS
+    def steer(self, frames: Frames) -> Estimate:
+        spectra, listening = frames.spectra, self._listening
+        whitened = self._beams.whitened(spectra)
+        posterior, gains = self._prior(frames.gaze_deg), NO_GAINS
         if listening:
             powers = self._powers.push(whitened)
             evidence = log_likelihood(*powers) * (self.bank.rate / self.bank.size / _BIN_HZ)
-            posterior = _posterior(evidence, prior, listening.factor)
+            posterior = _posterior(evidence, posterior, listening.factor)
             if listening.wiener:
                 gains = wiener_gains(*powers, spectra.shape[-1])
-        out = from_planes(mix_beams(whitened, beams.steering, beams.to_ears, posterior, gains), spectra.shape[-1])
-        if self._measured_bins < out.shape[-1]:  # no beam can be formed above the array's band
-            out[..., self._measured_bins :] = spectra[:, self._references, self._measured_bins :]
-        azimuth_deg = self.directions_deg[posterior.argmax(axis=1)]
-        if self._guard:
-            self._guard.watch(azimuth_deg, gaze_deg)
-        return Estimate(out, azimuth_deg, posterior)
+        out, look = self._beams.mix(spectra, whitened, posterior, gains), posterior.argmax(axis=1)
+        if self._post_filter:
+            out = self._post_filter.apply(out, spectra, look)
+        return Estimate(out, self.directions_deg[look], posterior)
 
 
 def _posterior(evidence: Real, prior: Real, factor: float | None) -> Real:
     """(6.21), or with no factor (4.20)."""
     if factor is None:
-        return _certain(evidence.argmax(axis=1), evidence.shape[1])
+        return certain(evidence.argmax(axis=1), evidence.shape[1])
     joint = factor * evidence + np.log(prior + _PRIOR_FLOOR)
     posterior: Real = np.exp(joint - joint.max(axis=1, keepdims=True))
     return posterior / posterior.sum(axis=1, keepdims=True)
 
 
-def _certain(index: Integer, directions: int) -> Real:
-    certain: Real = (index[:, None] == np.arange(directions)).astype(float)
-    return certain
-
-
 def _pointing(directions_deg: Real, aim: Callable[[Real], Real]) -> Prior:
-    return lambda gaze_deg: _certain(nearest(directions_deg, aim(gaze_deg)), len(directions_deg))
+    return lambda gaze_deg: certain(nearest(directions_deg, aim(gaze_deg)), len(directions_deg))
 
 
 def mvdr_fixed(setup: Setup, settings: FixedSettings) -> Beamformer:

@@ -6,21 +6,21 @@ from pydantic import Field
 from gazebeam.dsp.activity import OVERLAP, SILENCE, voice_states
 from gazebeam.dsp.adaptive import add_outer, factorise, whiten
 from gazebeam.dsp.angles import nearest
-from gazebeam.dsp.beams import transform
 from gazebeam.dsp.covariance import scatter
 from gazebeam.dsp.filterbank import Analysis, Filterbank
 from gazebeam.dsp.jit import kernel
-from gazebeam.dsp.lanes import LANES, conjugate, from_planes, load, pair, power, splat, store, to_planes
+from gazebeam.dsp.lanes import LANES, conjugate, from_planes, load, pair, power, splat, store
 from gazebeam.methods.base import Estimate, Frames, Setup, Truth
-from gazebeam.methods.noise import Dictionary
-from gazebeam.settings import Settings
+from gazebeam.methods.noise import Dictionary, NoiseField
+from gazebeam.methods.post_filter import PostFilterSettings
+from gazebeam.methods.snr import Looks
 from gazebeam.types import Integer, Real
 
 _LOADING = 1e-5  # of the long-term noise, in whose whitened terms the running matrix is kept
 _SURVEY_S = 2.0
 
 
-class IdealSettings(Settings):
+class IdealSettings(PostFilterSettings):
     frame_s: float = Field(0.016, ge=0.002, le=0.03, description="frame length, which is also the delay")
     memory_s: float = Field(1.0, ge=0.1, le=30, description="span of the running noise matrix (125 frames)")
 
@@ -39,8 +39,10 @@ class IdealBeamformer:
         # MVDR weights are the same in any basis. In this one the matrices are well enough conditioned for float32.
         survey = bank.spectra(self._noise[: round(_SURVEY_S * bank.rate)])
         self._scale = np.float32(1 / (np.sqrt(np.mean(np.abs(survey) ** 2)) or 1))
-        everything = np.arange(len(setup.array.azimuth_deg))
-        self._beams = Dictionary(setup.array, bank).beams_for(scatter(survey), everything, np.arange(mics))
+        dictionary, field = Dictionary(setup.array, bank), NoiseField.exact(scatter(survey) / max(len(survey), 1))
+        self._beams = dictionary.beams(field, np.arange(len(dictionary.transfer)))
+        looks = Looks(dictionary.transfer, field.measured)
+        self._post_filter = settings.make_post_filter(setup.array, bank, looks, self._beams.array_gain)
         self._recent = np.zeros((memory, *self._beams.steering.shape[1:]), np.float32)
         self._covariance = np.zeros((mics, *self._recent.shape[1:]), np.float32)
 
@@ -51,9 +53,11 @@ class IdealBeamformer:
         noise = self._noise[first * hop : self._seen * hop]
         noise = self._analysis.push(np.pad(noise * self._scale, ((0, count * hop - len(noise)), (0, 0))))
         aim = nearest(self._array.azimuth_deg, self._aim_deg.take(range(first, self._seen), mode="clip"))
-        heard, alone = (transform(beams.whitening, to_planes(spectra)) for spectra in (frames.spectra, noise))
+        heard, alone = beams.whitened(frames.spectra), beams.whitened(noise)
         out = _steer(heard, alone, aim, beams.steering, beams.to_ears, self._covariance, self._recent, first)
         spectra = from_planes(out, bins)
+        if self._post_filter:
+            spectra = self._post_filter.apply(spectra, frames.spectra, aim)
         spectra[aim < 0] = frames.spectra[aim < 0][:, self._array.references]
         return Estimate(spectra, np.where(aim < 0, np.nan, self._array.azimuth_deg[aim]), np.empty((count, 0)))
 

@@ -1,11 +1,14 @@
 """The noise-only start of a recording, and the check that it is what it claims to be."""
 
+from abc import ABC, abstractmethod
+
 import numpy as np
 
 from gazebeam.dsp.angles import wrap_deg
 from gazebeam.dsp.covariance import normalised, scatter, whitened_steering, whitener
 from gazebeam.errors import InputError
-from gazebeam.methods.noise import Dictionary
+from gazebeam.methods.base import Estimate, Frames, Setup
+from gazebeam.methods.noise import Dictionary, NoiseField, NoiseSettings
 from gazebeam.types import Complex, Real
 
 _SPEECH_BAND_HZ = (200, 4000)
@@ -18,22 +21,59 @@ _NEAR_DEG = 12.0
 _FOLLOWED_S, _FOLLOWED_SHARE = 1.2, 0.3
 
 
-class LeadIn:
-    """Gathers the frames that touch the lead-in. They pass through unprocessed."""
+class AfterLeadIn(ABC):
+    """A method that needs the noise's statistics. If it is not given them, it passes the lead-in and learns from it."""
 
-    def __init__(self, frames: int) -> None:
-        self._parts: list[Complex] = []
-        self.missing = frames
+    directions_deg: Real
 
-    def take(self, spectra: Complex) -> int:
-        """Keep the first of these frames that belong to the lead-in, and return their number."""
-        self._parts.append(spectra[: self.missing].copy())
-        self.missing -= len(self._parts[-1])
-        return len(self._parts[-1])
+    def __init__(
+        self, setup: Setup, settings: NoiseSettings, dictionary: Dictionary, known: NoiseField | None = None
+    ) -> None:
+        self.dictionary, self.bank, self._noise_settings = dictionary, dictionary.bank, settings
+        if known is None and setup.noise is not None:
+            known = dictionary.noise_field(self.bank.spectra(setup.noise), settings.regularisation)
+        self._noise_frames = self.bank.frames(settings.lead_in_s)
+        # The frames that overlap the lead-in's end pass too, so that all of it comes out as it went in.
+        self._missing = (
+            0 if known else -(-(round(settings.lead_in_s * setup.rate) + self.bank.size) // self.bank.hop) - 1
+        )
+        self._lead_in: list[Frames] = []
+        self._guard: TalkerGuard | None = None
+        if known:
+            self.learn(known)
 
-    @property
-    def spectra(self) -> Complex:
-        return np.concatenate(self._parts)
+    @abstractmethod
+    def learn(self, field: NoiseField) -> None: ...
+
+    @abstractmethod
+    def steer(self, frames: Frames) -> Estimate: ...
+
+    def process(self, frames: Frames) -> Estimate:
+        if not self._missing:
+            estimate = self.steer(frames)
+            if self._guard:
+                self._guard.watch(estimate.azimuth_deg, frames.gaze_deg)
+            return estimate
+        count = min(self._missing, len(frames.spectra))
+        self._missing -= count
+        self._lead_in.append(Frames(*(part[:count].copy() for part in frames)))
+        untouched = frames.spectra[:count].take(self.dictionary.array.references, axis=1)
+        passed = Estimate(untouched, np.full(count, np.nan), np.full((count, len(self.directions_deg)), np.nan))
+        if not self._missing:
+            self._end_lead_in(Frames(*map(np.concatenate, zip(*self._lead_in, strict=True))))
+        if count == len(frames.spectra):
+            return passed
+        steered = self.process(Frames(*(part[count:] for part in frames)))
+        return Estimate(*map(np.concatenate, zip(passed, steered, strict=True)))
+
+    def _end_lead_in(self, frames: Frames) -> None:
+        self._lead_in.clear()
+        self.learn(
+            self.dictionary.noise_field(frames.spectra[: self._noise_frames], self._noise_settings.regularisation)
+        )
+        self.steer(frames)  # fills the method's memory of audio and gaze
+        if self._noise_settings.check_lead_in:
+            self._guard = guard_for(frames.spectra, self.dictionary)
 
 
 class TalkerGuard:

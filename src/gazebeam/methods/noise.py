@@ -1,15 +1,17 @@
 """The noise matrix Γ, estimated once from noise alone (thesis (5.12)) and made safe to invert."""
 
 import logging
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from gazebeam.arrays.array import Array
+from gazebeam.dsp.beams import NO_GAINS, mix_beams, transform
 from gazebeam.dsp.covariance import loaded, normalised, scatter, whitened_steering, whitener
 from gazebeam.dsp.filterbank import Filterbank
-from gazebeam.dsp.lanes import to_planes
+from gazebeam.dsp.lanes import from_planes, to_planes
 from gazebeam.settings import Settings
 from gazebeam.types import Complex, Integer, Real
 
@@ -30,47 +32,82 @@ class NoiseSettings(Settings):
     check_lead_in: bool = Field(True, description="stop if the lead-in holds the talker whom the beam follows")
 
 
-class Beams(NamedTuple):
-    """MVDR beams for one noise matrix, as the planes that `dsp.beams` applies."""
+class NoiseField(NamedTuple):
+    measured: Complex  # (bins, mics, mics)
+    assumed: Complex  # Γ, (bins, usable, usable), with a mean diagonal of about 1
+    usable: Integer  # the microphones that beams may use
 
-    whitening: Real  # (usable mics, mics, bins)
-    steering: Real  # (directions, usable mics, bins)
+    @classmethod
+    def exact(cls, covariance: Complex) -> "NoiseField":
+        return cls(covariance, normalised(covariance), np.arange(covariance.shape[-1]))
+
+
+class Beams(NamedTuple):
+    """MVDR beams for one noise matrix. The first three are the planes that `dsp.beams` applies."""
+
+    whitening: Real  # (used mics, mics, bins)
+    steering: Real  # (directions, used mics, bins)
     to_ears: Real  # (directions, ears, bins)
+    array_gain: Real  # output over input SNR, (directions, 1, bins)
+    references: list[int]
+    measured_bins: int
+
+    def whitened(self, spectra: Complex) -> Real:
+        return transform(self.whitening, to_planes(spectra))
+
+    def mix(self, spectra: Complex, whitened: Real, posterior: Real, gains: Real = NO_GAINS) -> Complex:
+        """(frames, ears, bins). No beam can be formed above the array's own band, so there the sound passes."""
+        out = from_planes(mix_beams(whitened, self.steering, self.to_ears, posterior, gains), spectra.shape[-1])
+        if self.measured_bins < out.shape[-1]:
+            out[..., self.measured_bins :] = spectra[:, self.references, self.measured_bins :]
+        return out
+
+    def towards(self, direction: Integer, spectra: Complex) -> Complex:
+        return self.mix(spectra, self.whitened(spectra), certain(direction, len(self.steering)))
+
+
+def certain(index: Integer, directions: int) -> Real:
+    """For each index, the distribution that gives it everything."""
+    return np.asarray(index[:, None] == np.arange(directions), float)
 
 
 class Dictionary:
-    """An array's transfer functions on a filterbank's bins."""
+    """An array's transfer functions on a filterbank's bins, (directions, mics, bins)."""
 
-    def __init__(self, array: Array, bank: Filterbank) -> None:
+    def __init__(self, array: Array, bank: Filterbank, transfer: Complex | None = None) -> None:
         self.array, self.bank = array, bank
-        self.transfer = array.transfer(bank.frequencies_hz, bank.size / bank.rate)
+        self.transfer = array.transfer(bank.frequencies_hz, bank.size / bank.rate) if transfer is None else transfer
         self.diffuse = normalised(scatter(self.transfer))
         self.safe_diffuse = loaded(self.diffuse, _DIFFUSE_LOADING)
 
-    def beams(self, noise: Complex, directions: Integer, regularisation: float | None) -> Beams:
-        """Beams to some directions, from (frames, mics, bins) spectra of the noise."""
-        array = self.array
-        covariance = scatter(noise)
-        usable = _usable_mics(covariance[1:].sum(axis=0).real, array.mics)
-        heard_s = np.count_nonzero(noise.any(axis=(1, 2))) * self.bank.hop_s
-        trust = min(1.0, heard_s / _ENOUGH_S)
-        block = np.ix_(range(len(covariance)), usable, usable)
-        covariance = trust * normalised(covariance[block]) + (1 - trust) * self.safe_diffuse[block]
+    def noise_field(self, noise: Complex, regularisation: float | None) -> NoiseField:
+        """From (frames, mics, bins) spectra of the noise."""
+        array, heard = self.array, np.count_nonzero(noise.any(axis=(1, 2)))
+        measured = scatter(noise) / max(heard, 1)
+        usable = _usable_mics(measured[1:].sum(axis=0).real, array.mics)
+        trust = min(1.0, heard * self.bank.hop_s / min(_ENOUGH_S, len(noise) * self.bank.hop_s / 2))
+        block = np.ix_(range(len(measured)), usable, usable)
+        assumed = trust * normalised(measured[block]) + (1 - trust) * self.safe_diffuse[block]
         if regularisation is None:
             regularisation = float(array.generic or len(usable) < len(array.mics))
         sides = [array.mics[m].split("-")[0] for m in usable]
-        covariance = _regularised(covariance, self.diffuse[block], self.bank.frequencies_hz, sides, regularisation)
-        return self.beams_for(covariance, directions, usable)
+        assumed = _regularised(assumed, self.diffuse[block], self.bank.frequencies_hz, sides, regularisation)
+        return NoiseField(measured, normalised(assumed), usable)
 
-    def beams_for(self, covariance: Complex, directions: Integer, usable: Integer) -> Beams:
-        """Beams to some directions, from the (bins, usable, usable) noise matrix of some microphones."""
-        transfer = self.transfer[directions]
-        whitening = whitener(loaded(covariance, _LOADING))
-        steering, length = whitened_steering(whitening, transfer[:, usable])
-        matrix = np.zeros((len(usable), *transfer.shape[1:]), np.complex64)
-        matrix[:, usable] = whitening.transpose(1, 2, 0)
+    def beams(self, field: NoiseField, directions: Integer, among: Sequence[int] | None = None) -> Beams:
+        """Beams to some directions, from all the usable microphones or from those among some."""
+        keep = np.flatnonzero(np.isin(field.usable, among)) if among else np.arange(len(field.usable))
+        keep = keep if len(keep) else np.arange(len(field.usable))
+        transfer, used = self.transfer[directions], field.usable[keep]
+        whitening = whitener(field.assumed[:, keep][..., keep] + _LOADING * np.eye(len(keep)))
+        steering, length = whitened_steering(whitening, transfer[:, used])
+        matrix = np.zeros((len(used), *transfer.shape[1:]), np.complex64)
+        matrix[:, used] = whitening.transpose(1, 2, 0)
         to_ears = transfer[:, self.array.references] / length
-        return Beams(*map(to_planes, (matrix, steering, to_ears)))
+        array_gain = length**2 / np.maximum(np.mean(np.abs(transfer) ** 2, axis=1, keepdims=True), 1e-60)
+        measured_bins = int(np.count_nonzero(self.bank.frequencies_hz <= self.array.rate / 2))
+        planes = to_planes(matrix), to_planes(steering), to_planes(to_ears)
+        return Beams(*planes, array_gain, self.array.references, measured_bins)
 
 
 def _usable_mics(covariance: Real, names: tuple[str, ...]) -> Integer:

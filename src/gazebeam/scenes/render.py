@@ -53,7 +53,7 @@ class Scene:
 
     @property
     def truth(self) -> Truth:
-        return Truth(_sum(list(self.unwanted.values())), self.voices, self.talker_deg)
+        return Truth(_sum(list(self.wanted.values())), _sum(list(self.unwanted.values())), self.voices, self.talker_deg)
 
     def select(self, mics: tuple[str, ...]) -> Self:
         """The same scene as some of the microphones hear it."""

@@ -57,6 +57,11 @@ class Speech:
         return [Voice(voice.files, voice.speed * speed) for speed in speeds for voice in voices]
 
 
+def speech_name(folder: Path | None) -> str:
+    """For a record of what was used."""
+    return "/".join(folder.absolute().parts[-2:]) if folder else "the built-in synthetic voices"
+
+
 @lru_cache(maxsize=1024)
 def _load(voice: Voice, rate: int, _versions: tuple[int, ...]) -> Real:
     parts: list[Real] = []

@@ -18,6 +18,7 @@ from gazebeam.files.toml import read_toml
 from gazebeam.methods.catalogue import find_method
 from gazebeam.report.results import NOISY, Condition
 from gazebeam.scenes.settings import SceneSettings
+from gazebeam.scenes.speech import speech_name
 from gazebeam.studies.fingerprints import Fingerprints, digest
 from gazebeam.studies.plugins import load_plugin
 from gazebeam.studies.settings import MAX_SCORES, ArrayEntry, MethodEntry, StudySettings, overridden, variants
@@ -84,7 +85,7 @@ class Planner:
             raise InputError(f"{source}: {error}") from None
         checked = method.settings.parse(settings, source, self.path.parent)
         version = self._prints.of(entry.name, checked)
-        return Contender(entry.name, checked.model_dump(), method.uses_gaze, version=version)
+        return Contender(entry.name, checked.model_dump(), method.gaze != "unused", version=version)
 
     def _simulated(self, methods: int) -> Iterator[tuple[Condition, Hearing, str]]:
         study, scenes = self.study, list(self._scenes())
@@ -108,7 +109,7 @@ class Planner:
                 settings = scene.model_copy(update=changes)
                 sound = self._prints.of(settings if moves else settings.model_dump(exclude={"listener"}))
                 skip_s = scene.lead_in_s if study.skip_s is None else study.skip_s
-                speech = "/".join(scene.speech.parts[-2:]) if scene.speech else "the built-in synthetic voices"
+                speech = speech_name(scene.speech)
                 condition = Condition(name, swept, label, len(array.mics), array.name, speech, seed, listener.number)
                 hearing = Hearing(settings, sound, mics, entry.assume_built_in, study.ears, skip_s)
                 yield condition, hearing, self._prints.of(listener)

@@ -1,0 +1,58 @@
+"""The noise tracker of Hendriks, Heusdens and Jensen (2010).
+
+With the maximum-likelihood prior SNR, their estimate E[|N|² | y] is min(|y|², σ²). It is too low by the factor
+(1 − e⁻ᵃ)/a, where a = 1/(1 + ξ), which is undone with the decision-directed ξ.
+"""
+
+import numpy as np
+
+from gazebeam.dsp.jit import kernel
+from gazebeam.types import Real
+
+_START_S = 0.05  # of sound, whose plain mean starts the estimate
+_SAFETY_S, _SAFETY_PARTS = 0.8, 8  # the estimate is never below the least power of this long
+_DECISION = np.float32(0.98)
+_ONE, _TINY = np.float32(1), np.float32(1e-30)
+
+
+class NoiseFloor:
+    """Tracks the noise power in each of some independent channels."""
+
+    def __init__(self, channels: int, hop_s: float, time_constant_s: float) -> None:
+        self._state = np.zeros((2, channels), np.float32)  # the noise, and the last frame's speech power
+        self._minima = np.zeros((_SAFETY_PARTS + 1, channels), np.float32)
+        self._heard = np.zeros(1, np.int64)
+        self._frames = (max(1, round(_START_S / hop_s)), max(1, round(_SAFETY_S / _SAFETY_PARTS / hop_s)))
+        self._keep = np.float32(np.exp(-hop_s / time_constant_s))
+
+    def push(self, power: Real) -> Real:
+        """(frames, channels) of |y|² to the noise power. Digital silence leaves the estimate as it is."""
+        return _track(power, self._state, self._minima, self._heard, self._keep, *self._frames)
+
+
+@kernel
+def _track(power: Real, state: Real, minima: Real, heard: Real, keep: np.float32, start: int, part: int) -> Real:
+    out = np.empty_like(power)
+    noise, speech, earlier = state[0], state[1], minima[-1]
+    for frame in range(len(power)):
+        y = power[frame]
+        if y.any():
+            current = minima[heard[0] // part % _SAFETY_PARTS]
+            if heard[0] % part == 0:
+                for n in range(len(y)):
+                    current[n] = np.inf
+                    earlier[n] = minima[:-1, n].min()
+            heard[0] += 1
+            share = np.float32(1 / heard[0]) if heard[0] <= start else np.float32(0)
+            for n in range(len(y)):
+                floor = noise[n] + _TINY
+                prior = _DECISION * speech[n] + (_ONE - _DECISION) * max(y[n] - floor, np.float32(0))
+                a = floor / (floor + prior)
+                bias = _ONE + a * (np.float32(1 / 2) + a * (np.float32(1 / 12) - a * a * np.float32(1 / 720)))
+                speech[n] = max(_ONE - a, np.float32(1e-3)) ** 2 * y[n]
+                current[n] = min(current[n], y[n])
+                tracked = max(keep * noise[n] + (_ONE - keep) * bias * min(y[n], floor), min(earlier[n], current[n]))
+                noise[n] = noise[n] + share * (y[n] - noise[n]) if share else tracked
+        for n in range(len(y)):
+            out[frame, n] = noise[n]
+    return out

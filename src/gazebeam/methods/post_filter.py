@@ -1,0 +1,76 @@
+"""The parametrised Wiener gain of Woodruff and Wang, on the microphones (2) or after a beam (3)."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from gazebeam.arrays.array import Array
+from gazebeam.dsp.cues import FEATURE_SETS
+from gazebeam.dsp.filterbank import Filterbank
+from gazebeam.methods.estimators import Estimators
+from gazebeam.methods.snr import LearnedSnr, LongTermSnr, Looks, TrackedSnr, four_mics
+from gazebeam.settings import Settings, Source
+from gazebeam.types import Complex, Integer, Real
+
+Kind = Literal["coh", "diff", "imd", "dir", "dir-doa", "ste", "lte"]
+
+
+class GainSettings(Settings):
+    beta: float = Field(1.0, ge=0, le=1000, description="strength of the Wiener gain SNR/(SNR + beta)")
+    model: Source | None = Field(None, description="a file from `train directionality`; default: the shipped one")
+
+
+class PostFilterSettings(GainSettings):
+    post_filter: Kind | None = Field(None, description="follow the beam with: coh, diff, imd, dir, dir-doa, ste or lte")
+
+    def check_post_filter(self, array: Array) -> None:
+        """Stop at once, and not after the lead-in, if the microphones or the model will not do."""
+        if self.post_filter in FEATURE_SETS:
+            four_mics(array)
+            Estimators.read(self.model)
+
+    def make_post_filter(self, array: Array, bank: Filterbank, looks: Looks, array_gain: Real) -> "PostFilter | None":
+        return PostFilter(self.post_filter, self, array, bank, looks, array_gain) if self.post_filter else None
+
+
+class PostFilter:
+    """`array_gain` is gᴴΓ⁻¹g, (looks, ears or 1, bins): by how much the beam raises the SNR."""
+
+    def __init__(
+        self,
+        kind: Kind,
+        settings: GainSettings,
+        array: Array,
+        bank: Filterbank,
+        looks: Looks | None = None,
+        array_gain: Real | None = None,
+    ) -> None:
+        self._beta, self._bins = settings.beta, bank.estimation_bins
+        self._array_gain = None if array_gain is None else array_gain[..., : self._bins].astype(np.float32)
+        self._input_snr: Callable[[Complex, Integer], Real]
+        if kind == "ste":
+            self._input_snr = TrackedSnr(array, bank)
+        elif kind == "lte":
+            assert looks
+            self._input_snr = LongTermSnr(bank, looks)
+        else:
+            self._input_snr = LearnedSnr(kind, Estimators.read(settings.model), array, bank, looks)
+
+    def snr(self, spectra: Complex, look: Integer) -> Real:
+        """At the filter's input, (frames, ears or 1, estimation bins), from the microphones' spectra."""
+        snr = self._input_snr(spectra, look)[:, None]
+        return snr if self._array_gain is None else snr * self._array_gain[look]
+
+    def apply(self, unfiltered: Complex, spectra: Complex, look: Integer) -> Complex:
+        return filtered(unfiltered, self.snr(spectra, look), self._beta)
+
+
+def filtered(spectra: Complex, snr: Real, beta: float) -> Complex:
+    """Spectra times SNR/(SNR + β). Bins above the estimated ones take the mean gain of the top eighth of those."""
+    bins = snr.shape[-1]
+    gain = np.empty((*snr.shape[:-1], spectra.shape[-1]), np.float32)
+    gain[..., :bins] = snr / (snr + beta) if beta else 1
+    gain[..., bins:] = gain[..., bins - bins // 8 : bins].mean(axis=-1, keepdims=True)
+    return np.multiply(spectra, gain, order="C")

@@ -1,0 +1,152 @@
+"""Estimates of the input SNR φxx/φvv (Woodruff and Wang, §3 and §4.2).
+
+Each is called with (frames, mics, bins) spectra and each frame's look, and returns (frames, estimation bins).
+"""
+
+import logging
+from typing import NamedTuple
+
+import numpy as np
+
+from gazebeam.arrays.array import DEFAULT_MICS, Array
+from gazebeam.arrays.sphere import SPEED_OF_SOUND_M_S
+from gazebeam.dsp import cues
+from gazebeam.dsp.angles import nearest
+from gazebeam.dsp.band_networks import BandNetworks
+from gazebeam.dsp.filterbank import Filterbank
+from gazebeam.dsp.noise_floor import NoiseFloor
+from gazebeam.errors import InputError
+from gazebeam.methods.estimators import Estimators, bands_of
+from gazebeam.types import Complex, Integer, Real
+
+SMOOTHING_S = 0.02  # of (4)
+_FLOOR_S = 0.5
+_LONG_TERM_S = 10.0
+_LARGEST_LOGIT = 20
+_DEAD_BELOW = 1e-4  # of the strongest microphone's power
+_SPACING_BAND_HZ = np.arange(500, 2001, 100.0)
+_SPACING_RANGE_M = (0.004, 0.05)
+_TINY = np.float32(1e-30)
+
+
+class Looks(NamedTuple):
+    """What is known of the target, for each direction that may be looked in, and of the noise."""
+
+    target: Complex  # g up to a factor, (looks, mics, bins)
+    noise: Complex  # Φvv, (bins, mics, mics)
+    snr: Real | None = None  # the long-term φxx/φvv, (bins,)
+
+
+def four_mics(array: Array) -> list[int]:
+    if missing := [mic for mic in DEFAULT_MICS if mic not in array.mics]:
+        raise InputError(
+            f"This method needs the microphones {', '.join(DEFAULT_MICS)}, but {array.name} is used without "
+            f"{', '.join(missing)}. Name the channels with --mics, or use wiener-ste or a beamformer."
+        )
+    return [array.mics.index(mic) for mic in DEFAULT_MICS]
+
+
+class Features:
+    """The feature sets of a stream. That of "dir-doa" is the deviations from which the similarities are made."""
+
+    def __init__(self, array: Array, bank: Filterbank, looks: Looks | None) -> None:
+        self._mics, bins = four_mics(array), bank.estimation_bins
+        self._statistics = cues.PairStatistics(bins, _keep(bank, SMOOTHING_S))
+        wavenumber = 2 * np.pi * np.maximum(bank.frequencies_hz[:bins], 1) / SPEED_OF_SOUND_M_S
+        self._kd = (_spacing_m(array.select(DEFAULT_MICS)) * wavenumber).astype(np.float32)
+        if looks:
+            target = looks.target[:, self._mics, :bins]
+            noise = looks.noise[:bins, self._mics][..., self._mics].transpose(1, 2, 0)
+            matrices = np.broadcast_arrays(target[:, :, None] * target[:, None].conj(), noise)
+            expected = [cues.differences(*cues.pair_statistics(matrix)) for matrix in matrices]
+            self._expected = np.concatenate(expected, axis=1, dtype=np.float32)
+
+    def push(self, spectra: Complex) -> None:
+        self.powers, self._cross = self._statistics.push(spectra[:, self._mics])
+
+    def of(self, name: str, look: Integer) -> Real:
+        """(frames, features, bins), for the frames last pushed."""
+        if name == "coh":
+            return cues.coherence(self.powers, self._cross)
+        if name == "diff":
+            return cues.diffuseness(self.powers, self._cross, self._kd)
+        if name == "imd":
+            return cues.differences(self.powers, self._cross)
+        if name == "dir":
+            return np.concatenate([self.of(part, look) for part in ("imd", "coh", "diff")], axis=1)
+        return cues.deviations(self.of("imd", look), self._expected[look])
+
+
+class LearnedSnr:
+    """R/(1 − R), where R is the output of each band's network."""
+
+    def __init__(self, name: str, model: Estimators, array: Array, bank: Filterbank, looks: Looks | None) -> None:
+        self._name, self._features = name, Features(array, bank, looks)
+        bands = bands_of(bank.frequencies_hz[: bank.estimation_bins])
+        self._networks = BandNetworks(*(weights[bands] for weights in model.networks[name]))
+        self._variance = model.variance[:, bands].astype(np.float32)
+        self._warned = False
+
+    def __call__(self, spectra: Complex, look: Integer) -> Real:
+        self._features.push(spectra)
+        features = self._features.of(self._name, look)
+        if self._name == "dir-doa":
+            features = cues.similarities(features, self._variance)
+        logits = np.clip(self._networks.logits(features), -_LARGEST_LOGIT, _LARGEST_LOGIT)
+        # A silent microphone makes all sound look diffuse, and the filter would remove it.
+        levels = self._features.powers.sum(axis=-1)
+        if (dead := levels.min(axis=1) < _DEAD_BELOW * levels.max(axis=1)).any():
+            logits[dead] = _LARGEST_LOGIT
+            if not self._warned:
+                self._warned = True
+                logging.getLogger("gazebeam").warning("While a channel is silent, the learned filter lets all through.")
+        return np.exp(logits)
+
+
+class TrackedSnr:
+    """The paper's "ste": the short-term power over the tracked noise floor, less 1."""
+
+    def __init__(self, array: Array, bank: Filterbank) -> None:
+        self._bins = bank.estimation_bins
+        self._floor = NoiseFloor(len(array.mics) * self._bins, bank.hop_s, _FLOOR_S)
+        self._smoother = cues.Smoother((self._bins,), _keep(bank, SMOOTHING_S))
+
+    def __call__(self, spectra: Complex, look: Integer) -> Real:
+        power = _power(spectra[..., : self._bins])
+        noise = self._floor.push(power.reshape(len(power), -1)).reshape(power.shape)
+        return _excess(self._smoother.push(power.sum(axis=1)), noise.sum(axis=1))
+
+
+class LongTermSnr:
+    """The paper's "lte": the known long-term SNR or, on a recording, that of the last seconds over the noise estimate."""
+
+    def __init__(self, bank: Filterbank, looks: Looks) -> None:
+        self._bins = bins = bank.estimation_bins
+        self._known = None if looks.snr is None else looks.snr[:bins].astype(np.float32)
+        self._noise = np.einsum("kmm->k", looks.noise[:bins]).real.astype(np.float32)
+        self._smoother, self._weight = (cues.Smoother((size,), _keep(bank, _LONG_TERM_S)) for size in (bins, 1))
+
+    def __call__(self, spectra: Complex, look: Integer) -> Real:
+        if self._known is not None:
+            return np.broadcast_to(self._known, (len(spectra), self._bins))
+        power = self._smoother.push(_power(spectra[..., : self._bins]).sum(axis=1))
+        return _excess(power / self._weight.push(np.ones((len(power), 1))), self._noise)
+
+
+def _keep(bank: Filterbank, time_constant_s: float) -> float:
+    return float(np.exp(-bank.hop_s / time_constant_s))
+
+
+def _power(spectra: Complex) -> Real:
+    return np.asarray(spectra.real**2 + spectra.imag**2)
+
+
+def _excess(power: Real, noise: Real) -> Real:
+    return np.asarray(np.maximum(power - noise, 0) / (noise + 1e-9 * power + _TINY))
+
+
+def _spacing_m(array: Array) -> Real:
+    """Each aid's spacing as sound from ahead or behind meets it, (2, 1): the d that makes such a wave's ψ zero."""
+    transfer = array.transfer(_SPACING_BAND_HZ)[nearest(array.azimuth_deg, [0, 180])]
+    delay_s = np.abs(np.angle(transfer[:, ::2] * transfer[:, 1::2].conj())) / (2 * np.pi * _SPACING_BAND_HZ)
+    return np.asarray(np.clip(SPEED_OF_SOUND_M_S * delay_s.mean(axis=(0, 2))[:, None], *_SPACING_RANGE_M))
