@@ -9,6 +9,7 @@ import numpy as np
 from gazebeam.arrays.array import Array
 from gazebeam.arrays.matching import match_array
 from gazebeam.dsp.filterbank import Analysis, Offsets, Synthesis
+from gazebeam.dsp.filtering import FilterAndSum
 from gazebeam.errors import InputError
 from gazebeam.files.audio import BLOCK_SAMPLES, require_finite
 from gazebeam.gaze.hold import AngleStream
@@ -64,6 +65,7 @@ class Enhancer:
         self._bank = bank = self._processor.bank
         self._analysis = Analysis(bank, len(self.array.mics))
         self._offsets = Offsets(bank, len(self.array.mics))
+        self._filters = FilterAndSum(bank, len(self.array.mics), self.array.references) if bank.filter_delay else None
         self._synthesis = Synthesis(bank, self.channels)
         self._gaze, self._yaw = AngleStream("gaze_deg", bank.hop_s), AngleStream("head_yaw_deg", bank.hop_s)
         self._references = np.array(self.array.references)
@@ -122,13 +124,15 @@ class Enhancer:
         self._position += len(block)
         spectra = self._analysis.push(block)
         if not len(spectra):
-            return self._synthesis.push(spectra, len(block))
+            return self._filters.push(block) if self._filters else self._synthesis.idle(len(block))
         offsets = self._offsets.remove(spectra)
         estimate = self._processor.process(Frames(spectra, gaze_deg, yaw_deg))
-        self._offsets.add(estimate.spectra, offsets[:, self._references])
         if self.on_steps:
             time_s = self._bank.centres_s(first_frame, len(spectra))
             self.on_steps(Steps(time_s, estimate.azimuth_deg, gaze_deg, estimate.posterior, self.directions_deg))
+        if self._filters:
+            return self._filters.push(block, estimate.spectra, offsets)
+        self._offsets.add(estimate.spectra, offsets[:, self._references])
         return self._synthesis.push(estimate.spectra, len(block))
 
     def _checked(self, audio: Real, name: str, start: int = 0) -> Real:

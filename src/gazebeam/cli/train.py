@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from gazebeam.cli.common import Jobs, progress_bar
+from gazebeam.errors import needing_extra
 
 app = Typer(help="Fit a model from data.", no_args_is_help=True)
 
@@ -41,3 +42,23 @@ def directionality(
     with progress_bar("Training") as show:
         train_directionality(speech, array, output, paper_room, mixtures, steps, Workers(jobs), show)
     print(f"Use it with: --method wiener-dir --set model={output}")
+
+
+@app.command()
+def attend(
+    speech: Annotated[Path, Option(metavar="DIR", help="Folder of clean speech.")],
+    output: ModelFile,
+    noise: Annotated[Path | None, Option(metavar="DIR", help="Folder of recorded noise.")] = None,
+    rounds: Annotated[int, Option(min=2, metavar="N", help="Each ends with a checkpoint.")] = 40,
+    lessons: Annotated[int, Option(min=1, metavar="N", help="New scenes of 14.4 s in each round.")] = 100,
+    steps: Annotated[int, Option(min=1, metavar="N", help="Gradient steps in each round.")] = 300,
+    device: Annotated[str | None, Option(metavar="NAME", help="For torch. [default: cuda if there is one]")] = None,
+    jobs: Annotated[int, Option(min=1, metavar="N", help="Cores that make scenes, beside the one that trains.")] = 1,
+) -> None:
+    """Train the default method's networks. The same command resumes from FILE.npz.work."""
+    with needing_extra("train", "Training attend"):
+        from gazebeam.training.attend import Recipe, train_attend
+
+    with progress_bar("Training") as show:
+        train_attend(Recipe(speech, noise, rounds, lessons, steps), output, device, jobs, show)
+    print(f"Use it with: --set model={output}")

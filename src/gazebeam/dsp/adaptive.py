@@ -3,8 +3,10 @@
 A matrix is (mics, mics, bins), of which the lower triangle is used; a vector is (mics, bins).
 """
 
+from typing import Any
+
 from gazebeam.dsp.jit import kernel
-from gazebeam.dsp.lanes import LANES, conjugate, load, pair, power, root, store
+from gazebeam.dsp.lanes import LANES, conjugate, load, pair, power, root, splat, store
 from gazebeam.types import Real
 
 
@@ -44,3 +46,35 @@ def whiten(factor: Real, vector: Real, out: Real) -> None:
             for j in range(m):
                 rest -= load(factor, (m, j, k)) * load(out, (j, k))
             store(out, (m, k), rest * load(factor, (m, m, k)).real)
+
+
+@kernel
+def mvdr(factor: Real, steering: Real, weights: Real, array_gain: Real) -> None:
+    """w = Γ⁻¹d/q and q = dᴴΓ⁻¹d."""
+    whiten(factor, steering, weights)
+    total_power(weights, array_gain)
+    for m in range(len(factor) - 1, -1, -1):
+        for k in range(0, factor.shape[-1], LANES):
+            rest = load(weights, (m, k)) * (1 / load(array_gain, (k,)))
+            for j in range(m + 1, len(factor)):
+                rest -= conjugate(load(factor, (j, m, k))) * load(weights, (j, k))
+            store(weights, (m, k), rest * load(factor, (m, m, k)).real)
+
+
+@kernel
+def total_power(vector: Real, out: Real) -> None:
+    """‖x‖², kept above zero."""
+    for k in range(0, len(out), LANES):
+        total = splat(1e-24)
+        for m in range(len(vector)):
+            total += power(load(vector, (m, k)))
+        store(out, (k,), total)
+
+
+@kernel
+def inner(a: Real, b: Real, k: int) -> Any:
+    """aᴴb for the lanes from bin k."""
+    total = pair(0, 0)
+    for m in range(len(a)):
+        total += conjugate(load(a, (m, k))) * load(b, (m, k))
+    return total

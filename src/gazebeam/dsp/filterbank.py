@@ -11,6 +11,7 @@ from gazebeam.types import Complex, Real
 # Directions and gains are estimated up to here at every rate, so that results do not depend on the rate.
 ESTIMATION_LIMIT_HZ = 8000
 _OFFSET_MEMORY_S = 2.0
+_FALLING_SHARE = 0.19
 _SMOOTH_NUMBERS = np.sort([2**a * 3**b * 5**c for a in range(25) for b in range(6) for c in range(4)])
 
 
@@ -21,6 +22,8 @@ class Filterbank:
     rate: int
     window: Real
     hop: int
+    # If this is set, a frame yields a filter for the samples that follow, and the output trails by only this many.
+    filter_delay: int | None = None
 
     @classmethod
     def root_hann(cls, rate: int, frame_s: float) -> Self:
@@ -34,6 +37,14 @@ class Filterbank:
         size = fast_size(frame_s * rate, multiple_of=4)
         return cls(rate, np.hamming(size + 1)[:-1], size // 4)
 
+    @classmethod
+    def for_filters(cls, rate: int, frame_s: float, delay_s: float) -> Self:
+        """Frames that overlap by half, and whose window leans towards the newest samples."""
+        size = fast_size(frame_s * rate, multiple_of=2)
+        fall = round(_FALLING_SHARE * size)
+        rising, falling = (np.sin(np.pi / 2 * (np.arange(count) + 0.5) / count) for count in (size - fall, fall))
+        return cls(rate, np.concatenate([rising**2, falling[::-1]]), size // 2, int(delay_s * rate))
+
     @property
     def size(self) -> int:
         return len(self.window)
@@ -45,7 +56,7 @@ class Filterbank:
     @property
     def delay(self) -> int:
         """Samples by which the output trails the input."""
-        return self.size - 1
+        return self.filter_delay or self.size - 1
 
     @property
     def frequencies_hz(self) -> Real:
@@ -95,6 +106,8 @@ class Analysis:
     def push(self, block: Real) -> Complex:
         frames = _cut_frames(np.ascontiguousarray(block, np.float32), self._tail, self._window, self._hop, self.pending)
         self.pending = (self.pending + len(block)) % self._hop
+        if not len(frames):
+            return np.empty((0, len(self._tail), len(self._window) // 2 + 1), np.complex64)
         return np.fft.rfft(frames, norm="ortho")  # unscaled transforms would be done in double precision
 
 
@@ -106,10 +119,17 @@ class Synthesis:
         overlap = (bank.window**2).reshape(-1, bank.hop).sum(axis=0)
         self._window = (bank.window / np.resize(overlap, bank.size)).astype(np.float32)
         self._tail = np.zeros((channels, bank.size), np.float32)
+        self._no_frames = np.empty((0, channels, bank.size), np.float32)
         self._pending = 0
 
     def push(self, spectra: Complex, samples: int) -> Real:
-        frames = np.fft.irfft(spectra, len(self._window), norm="ortho")
+        return self._add(np.fft.irfft(spectra, len(self._window), norm="ortho"), samples)
+
+    def idle(self, samples: int) -> Real:
+        """The output for samples that complete no frame."""
+        return self._add(self._no_frames, samples)
+
+    def _add(self, frames: Real, samples: int) -> Real:
         out = _overlap_add(frames, self._tail, self._window, self._hop - 1 - self._pending, self._hop, samples)
         self._pending = (self._pending + samples) % self._hop
         return out

@@ -185,6 +185,18 @@ def root(_: Any, value: Any) -> Any:
     return _operation(_real, (_real,), write)
 
 
+@intrinsic
+def across(_: Any, value: Any) -> Any:
+    """The sum of the lanes, as a plain number."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _VECTOR])
+        add = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{LANES}f32")
+        return builder.call(add, [ir.FloatType()(-0.0), arguments[0]], fastmath=["reassoc"])
+
+    return types.float32(_real), generate
+
+
 def _define(functions: tuple[Any, ...], write: Callable[[_Code], list[Any]]) -> None:
     """Let binary functions take lanes, or lanes and a real number."""
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from gazebeam.dsp.jit import kernel
+from gazebeam.dsp.lanes import root
 
 
 @kernel
@@ -15,3 +16,15 @@ def tanh(x: Any) -> Any:
         * (135135 + square * (17325 + square * (378 + square)))
         / (135135 + square * (62370 + square * (3150 + square * 28)))
     )
+
+
+@kernel
+def logistic(x: Any) -> Any:
+    return 0.5 + 0.5 * tanh(0.5 * x)
+
+
+@kernel
+def soft_log(x: Any) -> Any:
+    """x^⅛ − x^−⅛, which is about log(x)/4 from 1e-4 to 1e4, and is held to 1e-7 to 1e7. For features only."""
+    eighth = root(root(root(max(min(x, 1e7), 1e-7))))
+    return eighth - 1 / eighth

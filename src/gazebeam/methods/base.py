@@ -35,7 +35,7 @@ class Frames(NamedTuple):
 
 
 class Estimate(NamedTuple):
-    spectra: Complex  # (frames, ears, bins)
+    spectra: Complex  # (frames, ears, bins), or filters (frames, ears, mics, bins) if the bank has a filter delay
     azimuth_deg: Real  # (frames,): where the beam points, NaN where there is none
     posterior: Real  # (frames, directions)
 

@@ -4,6 +4,7 @@ from functools import partial
 
 from gazebeam.errors import InputError, suggest
 from gazebeam.methods import beamformer as thesis
+from gazebeam.methods.attend.processor import Attend, AttendSettings
 from gazebeam.methods.base import Method
 from gazebeam.methods.ideal import IdealBeamformer, IdealSettings
 from gazebeam.methods.post_filter import GainSettings, Kind
@@ -21,6 +22,7 @@ def _multichannel(kind: Kind, cue: str) -> Method:
 
 DEFAULT = "bayes-gaze-prior"
 METHODS = {
+    "attend": Method("follows the conversation from audio and gaze, at 4 ms", AttendSettings, Attend, gaze="optional"),
     "mvdr-fixed": Method("MVDR beam straight ahead", thesis.FixedSettings, thesis.mvdr_fixed),
     "mvdr-ml": Method("MVDR beam to the likeliest direction", thesis.LikelihoodSettings, thesis.mvdr_ml),
     "mvdr-gaze": Method("MVDR beam where the wearer looks", thesis.BeamSettings, thesis.mvdr_gaze, gaze="needed"),

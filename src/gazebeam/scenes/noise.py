@@ -1,6 +1,8 @@
 """Noise at its sources."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 import soxr
@@ -50,9 +52,14 @@ def noise_sources(noise: Noise, crowd: Sequence[Voice], samples: int, rate: int,
 
 def recorded(noise: Noise, rate: int) -> Real:
     assert noise.file
-    audio, file_rate = read_audio(noise.file, _LONGEST_S)
+    return _resampled(noise.file, rate, noise.file.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=4)
+def _resampled(file: Path, rate: int, _version: int) -> Real:
+    audio, file_rate = read_audio(file, _LONGEST_S)
     if not audio[:, 0].any():
-        raise InputError(f"The noise in {noise.file} is silent.")
+        raise InputError(f"The noise in {file} is silent.")
     resampled: Real = soxr.resample(audio, file_rate, rate)
     return resampled
 

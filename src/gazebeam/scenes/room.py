@@ -46,17 +46,31 @@ class Shoebox:
 
     def reflect(self, sources: Sources, yaw_deg: Real, rng: np.random.Generator) -> tuple[Real, Real]:
         """What the room adds, as (mics, samples): within `direct_s` of the direct sound, and later."""
-        rate, samples = self._head.rate, sources.signals.shape[1]
-        buses = np.zeros((2 * len(AZIMUTH_DEG), samples), np.float32)
-        tails = []
+        distances_m = (self._within_walls_m(track[0], sources.distance_m) for track in sources.azimuth_deg)
+        tail = self._diffuse(sources.signals, [self._tail(metres, sources.directivity, rng) for metres in distances_m])
+        if np.ptp(yaw_deg) or np.ptp(sources.azimuth_deg, axis=1).any():
+            soon, later = (self._hear(half, yaw_deg) for half in np.split(self._buses(sources), 2))
+            return soon, later + tail
+        # Nothing moves, so the reflections of a click serve for the whole signal.
+        click = np.eye(1, round(EARLY_S * self._head.rate) + 2, dtype=np.float32)
+        buses = [self._buses(sources._replace(signals=click, azimuth_deg=track[None])) for track in sources.azimuth_deg]
+        soon, later = (
+            convolve(sources.signals, self._head.responses_to(half, AZIMUTH_DEG - yaw_deg[0]))
+            if half.any()
+            else 0 * tail
+            for half in np.split(np.array(buses), 2, axis=1)
+        )
+        return soon, later + tail
+
+    def _buses(self, sources: Sources) -> Real:
+        """What arrives from each direction within `direct_s`, and then from each direction after that."""
+        buses = np.zeros((2 * len(AZIMUTH_DEG), sources.signals.shape[1]), np.float32)
         for signal, track_deg in zip(sources.signals, sources.azimuth_deg, strict=True):
             for start, part, azimuth_deg in self._pieces(signal, track_deg):
                 echoes = self.echoes(azimuth_deg, sources.distance_m, sources.directivity)
                 bus = echoes.direction + len(AZIMUTH_DEG) * (echoes.delay_s > self._room.direct_s)
-                add_echoes(buses, part, bus, start + np.rint(echoes.delay_s * rate).astype(int), echoes.gain)
-            tails.append(self._tail(self._within_walls_m(track_deg[0], sources.distance_m), sources.directivity, rng))
-        soon, later = (self._hear(half, yaw_deg) for half in np.split(buses, 2))
-        return soon, later + self._diffuse(sources.signals, tails)
+                add_echoes(buses, part, bus, start + np.rint(echoes.delay_s * self._head.rate).astype(int), echoes.gain)
+        return buses
 
     def reflect_wearer(self, voice: Real, rng: np.random.Generator) -> Real:
         return self._diffuse(voice[None], [self._tail(_MOUTH_M, 0, rng)])

@@ -41,9 +41,7 @@ class Speech:
     def find(cls, folder: Path | None) -> Self:
         """Each subfolder with audio is a talker, and so is each file that lies in the folder itself."""
         folder = folder or BUILT_IN
-        files = sorted(f for f in folder.rglob("[!.]*") if f.suffix.lower() in _SUFFIXES and f.is_file())
-        if not files:
-            raise InputError(f"{folder} is not a folder with audio files (WAV, FLAC, Ogg).")
+        files = audio_files(folder)
         single_folder = len({file.parent for file in files}) == 1
         talkers = defaultdict(list)
         for file in files:
@@ -55,6 +53,13 @@ class Speech:
         voices = [self.voices[index] for index in rng.permutation(len(self.voices))]
         speeds = _SPEEDS if len(voices) < _FEW else _SPEEDS[:1]
         return [Voice(voice.files, voice.speed * speed) for speed in speeds for voice in voices]
+
+
+def audio_files(folder: Path) -> list[Path]:
+    files = sorted(f for f in folder.rglob("[!.]*") if f.suffix.lower() in _SUFFIXES and f.is_file())
+    if not files:
+        raise InputError(f"{folder} is not a folder with audio files (WAV, FLAC, Ogg).")
+    return files
 
 
 def speech_name(folder: Path | None) -> str:

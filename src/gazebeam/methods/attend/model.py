@@ -1,0 +1,33 @@
+"""The weights of attend's two networks, as a file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from gazebeam.files.models import damaged, read_model, write_model
+from gazebeam.methods.attend import mixer, tracker
+from gazebeam.types import Real
+
+SHIPPED = Path(__file__).parents[1] / "models" / "attend.npz"
+SHAPES = {"tracker": tracker.SHAPE, "mixer": mixer.SHAPE}
+_KIND, _VERSION = "attend", 1
+
+Weights: TypeAlias = dict[str, dict[str, Real]]  # by network, then as `build_network` takes them
+
+
+def read_weights(path: Path | None) -> Weights:
+    arrays, _ = read_model(path or SHIPPED, _KIND, _VERSION)
+    expected = {}
+    for network, shape in SHAPES.items():
+        expected |= {f"{network}.{name}.weight": size for name, size in shape.layers().items()}
+        expected |= {f"{network}.{name}.bias": size for name, size in shape.biases().items()}
+    if {key: values.shape for key, values in arrays.items()} != expected:
+        raise damaged(path or SHIPPED, _KIND)
+    return {net: {key.partition(".")[2]: arrays[key] for key in arrays if key.startswith(net)} for net in SHAPES}
+
+
+def write_weights(path: Path, weights: Weights, made: Mapping[str, Any]) -> None:
+    arrays = {f"{net}.{key}": values.astype(np.float32) for net, own in weights.items() for key, values in own.items()}
+    write_model(path, _KIND, _VERSION, arrays, made)

@@ -1,0 +1,212 @@
+"""The noise field and the talkers' transfer functions, learned as the audio goes, and the beams that follow.
+
+Complex arrays are planes (see `dsp.lanes`). Γ holds only the noise's shape in space, with a mean diagonal of 1.
+Its level is tracked apart and much faster, so that a loud past does not outweigh a quiet present.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gazebeam.dsp.adaptive import add_outer, factorise, inner, mvdr, total_power, whiten
+from gazebeam.dsp.covariance import loaded, scatter
+from gazebeam.dsp.jit import kernel
+from gazebeam.dsp.lanes import LANES, across, conjugate, load, pair, power, splat, store, to_planes
+from gazebeam.types import Complex, Integer, Real
+
+FIRST, NIMBLE, SECOND = range(3)  # the beams: to the likeliest talker, the same against the latest noise, to the next
+BEAMS = 3
+_DIFFUSE_LOADING = 3e-3
+_START_FRAMES = 8.0  # what the diffuse field is worth at the start
+_DEAD_BELOW = 1e-3  # of the strongest microphone's power
+_SHUT_OUT = 1e3  # noise that a dead microphone is given, so that beams avoid it
+_MIC_LEVEL_S = 0.25
+_TINY = 1e-20
+
+
+class Tuning(NamedTuple):
+    """Chosen on synthetic heads. Rates are shares of a step."""
+
+    slow: float  # forgetting of the noise matrix
+    fast: float  # and of the nimble beam's
+    fast_share: float
+    level: float  # following of the noise's level
+    steering: float  # forgetting of a talker's transfer function
+    trust: float  # what the array's own transfer functions are worth, in frames at 0 dB SNR
+    shrinkage: float  # towards the diffuse field
+    loading: float
+    mic_level: float
+    most_snr: float  # a frame teaches no more than at this SNR
+    speech_penalty: float
+
+
+def tuning_for(hop_s: float, generic: bool) -> Tuning:
+    import json
+    import os
+
+    trust, shrinkage, loading = (40.0, 0.02, 3e-4) if generic else (400.0, 0.003, 1e-4)
+    t = Tuning(
+        hop_s / 2.0,
+        hop_s / 0.15,
+        0.7,
+        hop_s / 0.2,
+        hop_s / 6.0,
+        trust,
+        shrinkage,
+        loading,
+        hop_s / _MIC_LEVEL_S,
+        30.0,
+        0.3,
+    )
+    return t._replace(**{k: float(getattr(t, k) * v) for k, v in json.loads(os.environ.get("TUNE", "{}")).items()})
+
+
+class Noise(NamedTuple):
+    diffuse: Real  # (mics, mics, bins)
+    sums: Real  # slow and fast, (2, mics, mics, bins)
+    matrix: Real
+    factors: Real  # of Γ: slow, fast, and of the diffuse field
+    level: Real  # (bins,)
+    mic_levels: Real
+    alive: Real  # 1 or 0 for each microphone
+    whitened: Real  # this frame, by the slow factor and by the diffuse one: (2, mics, bins)
+    powers: Real  # and its squared lengths
+    weight: Real
+
+
+class Beams(NamedTuple):
+    dictionary: Real  # (directions, mics, bins), with a mean power of 1 over the microphones
+    evidence: Real  # Σ x·y* for each direction
+    certainty: Real  # Σ |y|², (directions, bins)
+    steering: Real  # (BEAMS, mics, bins)
+    weights: Real
+    array_gain: Real  # (BEAMS, bins)
+    outputs: Real  # (BEAMS, bins)
+
+
+def start_spatial(dictionary: Complex, level_directions: int) -> tuple[Noise, Beams]:
+    def zeros(*size: int) -> Real:
+        return np.zeros(size, np.float32)
+
+    planes = to_planes(dictionary)
+    directions, mics, _, width = planes.shape
+    diffuse = to_planes(loaded(scatter(dictionary[:level_directions]), _DIFFUSE_LOADING).transpose(1, 2, 0))
+    noise = Noise(
+        diffuse,
+        sums=np.stack([diffuse, diffuse]) * np.float32(_START_FRAMES),
+        matrix=zeros(*diffuse.shape),
+        factors=zeros(3, *diffuse.shape),
+        level=zeros(width),
+        mic_levels=zeros(mics),
+        alive=np.ones(mics, np.float32),
+        whitened=zeros(2, mics, 2, width),
+        powers=zeros(2, width),
+        weight=zeros(2, width),
+    )
+    vectors = zeros(BEAMS, mics, 2, width), zeros(BEAMS, mics, 2, width)
+    return noise, Beams(
+        planes, zeros(*planes.shape), zeros(directions, width), *vectors, zeros(BEAMS, width), zeros(BEAMS, 2, width)
+    )
+
+
+@kernel
+def hear(noise: Noise, x: Real, tuning: Tuning, step: int) -> bool:
+    """Bring the factors up to date and whiten the frame. Returns whether a microphone has died or come back."""
+    changed = _check_mics(noise.mic_levels, noise.alive, x, tuning.mic_level)
+    if changed or step == 0:
+        _factorise(noise, 0.0, 0.0, 1.0, tuning.loading, noise.factors[2])
+    if changed or step % 4 == 0:
+        _factorise(noise, 1.0, 0.0, tuning.shrinkage, tuning.loading, noise.factors[0])
+    _factorise(noise, 1 - tuning.fast_share, tuning.fast_share, tuning.shrinkage, tuning.loading, noise.factors[1])
+    for kind in range(2):
+        whiten(noise.factors[2 * kind], x, noise.whitened[kind])
+        total_power(noise.whitened[kind], noise.powers[kind])
+    level, powers = noise.level, noise.powers
+    for k in range(len(level)):
+        if level[k] <= _TINY:  # the first sound
+            level[k] = max(powers[0, k] / len(x), _TINY)
+    return changed
+
+
+@kernel
+def _check_mics(levels: Real, alive: Real, x: Real, rate: float) -> bool:
+    loudest, changed = 0.0, False
+    for m in range(len(x)):
+        total = splat(_TINY)
+        for k in range(0, x.shape[-1], LANES):
+            total += power(load(x, (m, k)))
+        levels[m] += rate * (across(total) - levels[m])
+        loudest = max(loudest, levels[m])
+    for m in range(len(x)):
+        now = levels[m] >= _DEAD_BELOW * loudest
+        changed, alive[m] = changed or now != alive[m], now
+    return changed
+
+
+@kernel
+def _factorise(noise: Noise, slow: float, fast: float, diffuse: float, loading: float, factor: Real) -> None:
+    """Of a blend of the three matrices, each scaled to a mean diagonal of 1."""
+    sums, matrix, prior, alive = noise.sums, noise.matrix, noise.diffuse, noise.alive
+    mics = len(alive)
+    for k in range(0, matrix.shape[-1], LANES):
+        slow_trace = fast_trace = splat(_TINY)
+        for m in range(mics):
+            slow_trace += load(sums, (0, m, m, k)).real
+            fast_trace += load(sums, (1, m, m, k)).real
+        a, b = slow * mics / slow_trace, fast * mics / fast_trace
+        for m in range(mics):
+            for n in range(m + 1):
+                blend = a * load(sums, (0, m, n, k)) + b * load(sums, (1, m, n, k)) + diffuse * load(prior, (m, n, k))
+                store(matrix, (m, n, k), blend + _SHUT_OUT * (m == n and not alive[m]))
+    factorise(matrix, loading, factor)
+
+
+@kernel
+def form_beams(beams: Beams, factors: Real, x: Real, aims: Integer, trust: float) -> None:
+    """Aim at two directions, with what is known of their transfer functions."""
+    dictionary, evidence, certainty, steering = beams.dictionary, beams.evidence, beams.certainty, beams.steering
+    for beam in range(BEAMS):
+        aim = aims[1 if beam == SECOND else 0]
+        for k in range(0, x.shape[-1], LANES):
+            scale = 1 / (trust + load(certainty, (aim, k)))
+            for m in range(len(x)):
+                store(
+                    steering,
+                    (beam, m, k),
+                    scale * (trust * load(dictionary, (aim, m, k)) + load(evidence, (aim, m, k))),
+                )
+        weights = beams.weights[beam]
+        mvdr(factors[1 if beam == NIMBLE else 0], steering[beam], weights, beams.array_gain[beam])
+        for k in range(0, x.shape[-1], LANES):
+            store(beams.outputs, (beam, k), inner(weights, x, k))
+
+
+@kernel
+def learn(noise: Noise, beams: Beams, x: Real, speech: Real, aim: int, sure: float, tuning: Tuning) -> None:
+    """From one frame, given each bin's share of wanted speech and the probability that it comes from `aim`.
+
+    The transfer function is the regression of the microphones on the beam's output y. Noise adds nothing to it but
+    the transfer function that the beam already has, so this is a power iteration towards the talker's.
+    """
+    level, weight, alive, outputs, array_gain = noise.level, noise.weight, noise.alive, beams.outputs, beams.array_gain
+    evidence, certainty, steering, mics = beams.evidence, beams.certainty, beams.steering, len(x)
+    keep = 1 - sure * tuning.steering
+    for k in range(0, len(level), LANES):
+        share, floor, heard = load(speech, (k,)), load(level, (k,)), load(noise.powers, (0, k)) * (1 / mics)
+        y, to_snr = load(outputs, (FIRST, k)), load(array_gain, (FIRST, k)) / floor
+        snr = power(y) * to_snr
+        other = power(load(outputs, (SECOND, k))) * load(array_gain, (SECOND, k)) / floor
+        quiet = (1 - share) * (1 - share) / (1 + tuning.speech_penalty * share * max(snr, other))
+        store(weight, (0, k), quiet / (floor + heard))
+        rate = tuning.level * max(quiet, min(max(2 - 2 * heard / floor, 0), 1) * 0.25)
+        store(level, (k,), max(floor + rate * (min(heard, 30 * floor) - floor), 2 * _TINY))
+
+        mine = share * snr / (snr + other * 0.5 + _TINY)
+        teaching = sure * mine * mine * to_snr / (1 + snr * (1 / tuning.most_snr))
+        store(certainty, (aim, k), keep * load(certainty, (aim, k)) + teaching * power(y) + _TINY)
+        for m in range(mics):
+            seen = load(x, (m, k)) if alive[m] else load(steering, (FIRST, m, k)) * y
+            taught = keep * load(evidence, (aim, m, k)) + teaching * conjugate(y) * seen
+            store(evidence, (aim, m, k), taught + pair(_TINY, _TINY))  # denormals are slow
+    add_outer(noise.sums[0], 1 - tuning.slow, x, weight[0])
+    add_outer(noise.sums[1], 1 - tuning.fast, x, weight[0])

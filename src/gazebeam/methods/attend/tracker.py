@@ -1,0 +1,302 @@
+"""Who is speaking, of the talkers that count.
+
+The cells are 48 directions that stay fixed in the room, and the wearer's own mouth. Each cell's features say how well
+the sound fits that direction, now and of late, and how much the wearer has looked there.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gazebeam.dsp.adaptive import inner, total_power, whiten
+from gazebeam.dsp.cell_network import CellNetwork, Shape, step_network
+from gazebeam.dsp.jit import kernel
+from gazebeam.dsp.lanes import LANES, across, load, padded, power, root, splat, store
+from gazebeam.dsp.nonlinear import soft_log
+from gazebeam.methods.attend.spatial import Noise
+from gazebeam.types import Integer, Real
+
+RING, STEP_DEG = 48, 7.5
+WEARER = RING
+CELLS = RING + 1
+DIRECTIONS_DEG = -180 + STEP_DEG * np.arange(RING)
+EVERY = 2  # frames
+_REFRESH_EVERY = 16  # frames between whitenings of the whole dictionary
+_EDGES = (0, 8, 24, 48, 96)  # bins of the four bands of evidence, up to 6 kHz
+_BANDS = len(_EDGES) - 1
+_SHARPNESS = 1.15  # a bin's evidence is s/(this − s), where s is the share of its energy that fits the direction
+_GAZE_S = (0.016, 0.3, 2.0, 12.0)
+_GAZE_WIDTH_DEG, _GAZE_REACH_DEG = 5.0, 10.0
+_RECENT_S, _ACTIVE_S, _MET_S, _SETTLED_S, _LEVEL_S = 0.1, 3.0, 12.0, 0.4, 2.0
+_APART = 2  # cells to each side that belong to one talker
+
+# Rows of the network's features.
+_FIT, _MEMORY, _GAZE, _PLACE = 0, 2 * _BANDS, 2 * _BANDS + 5, 2 * _BANDS + 5 + len(_GAZE_S)
+SHAPE = Shape(
+    CELLS,
+    _PLACE + 3,
+    3 * _BANDS + 6,
+    embedding=24,
+    summarised=16,
+    summary=32,
+    memory=32,
+    context=8,
+    cell_memory=16,
+    outputs=1,
+    ring=RING,
+)
+
+
+class Tracker(NamedTuple):
+    net: CellNetwork
+    factor: Real  # the noise's, as it was when the steering was whitened
+    steering: Real  # unit vectors, whitened by the noise and by the diffuse field: (2, CELLS, mics, bins)
+    frames: Real  # the frames since the last step, likewise whitened, at unit length: (2, EVERY, mics, bins)
+    salience: Real  # (EVERY, bins): how far each bin stands out from the noise
+    fit: Real  # (2, bands, CELLS), relative to the head
+    memory: Real  # (5, cells): recent fit and activity by both whitenings, and activity where the wearer looked
+    gaze: Real  # (time constants, cells)
+    scalars: Real
+    posterior: Real  # (CELLS,)
+    settled: Real  # the same over the last moments
+    aims: Integer  # the two likeliest talkers, as directions of the dictionary
+    chances: Real
+    scratch: Real
+
+
+_YAW, _LEVEL, _GAZE_KNOWN, _AZIMUTH = range(4)
+
+
+def start_tracker(net: CellNetwork, dictionary: Real, generic: bool) -> Tracker:
+    def zeros(*size: int) -> Real:
+        return np.zeros(size, np.float32)
+
+    mics, bins, width = dictionary.shape[1], _EDGES[-1], padded(CELLS)
+    net.summary[:2] = 2 / mics, generic
+    net.features[_PLACE + 2, WEARER] = 1
+    return Tracker(
+        net,
+        factor=zeros(mics, mics, 2, bins),
+        steering=zeros(2, CELLS, mics, 2, bins),
+        frames=zeros(2, EVERY, mics, 2, bins),
+        salience=zeros(EVERY, bins),
+        fit=zeros(2, _BANDS, CELLS),
+        memory=zeros(5, width),
+        gaze=zeros(len(_GAZE_S), width),
+        scalars=np.zeros(4),
+        posterior=np.full(CELLS, 1 / CELLS, np.float32),
+        settled=zeros(CELLS),
+        aims=np.array([RING // 2, WEARER]),
+        chances=zeros(2),
+        scratch=zeros(bins),
+    )
+
+
+@kernel
+def track(
+    tracker: Tracker,
+    noise: Noise,
+    dictionary: Real,
+    x: Real,
+    gaze_deg: float,
+    yaw_deg: float,
+    step: int,
+    renew: bool,
+    hop_s: float,
+) -> None:
+    """Take in a frame. Every EVERY frames, the posterior is found anew."""
+    if np.isfinite(yaw_deg):
+        tracker.scalars[_YAW] = yaw_deg
+    if renew or step % _REFRESH_EVERY == 0:
+        _refresh(tracker, noise.factors, dictionary, renew or step == 0)
+    slot, salience, level, powers = step % EVERY, tracker.salience, noise.level, noise.powers
+    _unit_whitened(tracker.factor, x, tracker.frames[0, slot], tracker.scratch)
+    _unit_whitened_from(noise.whitened[1], powers[1], tracker.frames[1, slot])
+    for k in range(0, salience.shape[1], LANES):
+        heard = load(powers, (0, k))
+        store(salience, (slot, k), heard / (heard + 2 * len(x) * load(level, (k,))))
+    if slot == EVERY - 1:
+        _measure_fit(tracker.steering, tracker.frames, salience, tracker.fit)
+        _describe_sound(tracker, noise.mic_levels, x, EVERY * hop_s)
+        _describe_gaze(tracker, gaze_deg, EVERY * hop_s)
+        step_network(tracker.net)
+        _decide(tracker, EVERY * hop_s)
+
+
+@kernel
+def _refresh(tracker: Tracker, factors: Real, dictionary: Real, diffuse_too: bool) -> None:
+    factor = tracker.factor
+    for kind in range(int(diffuse_too), -1, -1):  # ends with the noise's factor in place
+        for m in range(len(factor)):
+            for n in range(m + 1):
+                for k in range(0, factor.shape[-1], LANES):
+                    store(factor, (m, n, k), load(factors, (2 * kind, m, n, k)))
+        for cell in range(CELLS):
+            _unit_whitened(factor, dictionary[cell], tracker.steering[kind, cell], tracker.scratch)
+
+
+@kernel
+def _unit_whitened(factor: Real, vector: Real, out: Real, scratch: Real) -> None:
+    whiten(factor, vector, out)
+    total_power(out, scratch)
+    _unit_whitened_from(out, scratch, out)
+
+
+@kernel
+def _unit_whitened_from(whitened: Real, powers: Real, out: Real) -> None:
+    for k in range(0, out.shape[-1], LANES):
+        scale = 1 / root(load(powers, (k,)))
+        for m in range(len(out)):
+            store(out, (m, k), scale * load(whitened, (m, k)))
+
+
+@kernel
+def _measure_fit(steering: Real, frames: Real, salience: Real, fit: Real) -> None:
+    for kind in range(2):
+        earlier, later = frames[kind, 0], frames[kind, 1]
+        for cell in range(CELLS):
+            unit = steering[kind, cell]
+            for band in range(_BANDS):
+                total = splat(1e-6)
+                for k in range(_EDGES[band], _EDGES[band + 1], LANES):
+                    a, b = power(inner(unit, earlier, k)), power(inner(unit, later, k))
+                    over_a, over_b = _SHARPNESS - a, _SHARPNESS - b
+                    total += (load(salience, (0, k)) * a * over_b + load(salience, (1, k)) * b * over_a) / (
+                        over_a * over_b
+                    )
+                fit[kind, band, cell] = across(total) / (EVERY * (_EDGES[band + 1] - _EDGES[band]))
+
+
+@kernel
+def _describe_sound(tracker: Tracker, mic_levels: Real, x: Real, step_s: float) -> None:
+    """Each cell's fit over the mean of all, turned from the head's directions into the room's."""
+    features, shared, fit, memory, scalars = (
+        tracker.net.features,
+        tracker.net.summary,
+        tracker.fit,
+        tracker.memory,
+        tracker.scalars,
+    )
+    turn = (scalars[_YAW] / STEP_DEG) % RING
+    whole, part = int(turn), np.float32(turn - int(turn))
+    for kind in range(2):
+        for band in range(_BANDS):
+            own, row = fit[kind, band], features[_FIT + kind * _BANDS + band]
+            mean = np.float32(0)
+            for cell in range(RING):
+                mean += own[cell] / RING
+            for cell in range(RING):
+                near, far = cell - whole, cell - whole - 1
+                near, far = near + RING * (near < 0), far + RING * (far < 0)
+                row[cell] = (own[near] + part * (own[far] - own[near])) / mean
+            row[WEARER] = own[WEARER] / mean
+            shared[2 + kind * _BANDS + band] = 0.5 * np.log(4 * mean + 0.01)
+            for k in range(0, len(row), LANES):
+                store(row, (k,), 6 * soft_log(max(load(row, (k,)), 0.05)))
+        _remember(features, memory, kind, step_s)
+    for band in range(_BANDS):
+        salience = np.float32(0)
+        for k in range(_EDGES[band], _EDGES[band + 1]):
+            salience += tracker.salience[0, k] + tracker.salience[1, k]
+        shared[2 + 2 * _BANDS + band] = 2 * salience / (_EDGES[band + 1] - _EDGES[band]) - 1.5
+    level = np.log(mic_levels[0] + mic_levels[len(x) // 2])
+    scalars[_LEVEL] = level if scalars[_LEVEL] == 0 else scalars[_LEVEL] + step_s / _LEVEL_S * (level - scalars[_LEVEL])
+    shared[2 + 3 * _BANDS] = min(max(level - scalars[_LEVEL], -3), 3)
+
+
+@kernel
+def _remember(features: Real, memory: Real, kind: int, step_s: float) -> None:
+    """The recent fit against the best cell's, and how often the cell has been about the best."""
+    first, best = _FIT + kind * _BANDS, np.float32(-10)
+    for cell in range(CELLS):
+        now = (features[first + 1, cell] + features[first + 2, cell] + features[first + 3, cell]) / 3
+        memory[kind, cell] += step_s / _RECENT_S * (now - memory[kind, cell])
+        best = max(best, memory[kind, cell])
+    for k in range(0, memory.shape[1], LANES):
+        behind = 8 * (best - load(memory, (kind, k)))
+        leading = 1 / (1 + behind * behind)
+        active = load(memory, (2 + kind, k))
+        active += step_s / _ACTIVE_S * (leading * min(best, 2) - active)
+        store(memory, (2 + kind, k), active)
+        store(features, (_MEMORY + kind, k), 2 * leading)
+        store(features, (_MEMORY + 2 + kind, k), 2 * root(max(active, 0)))
+
+
+@kernel
+def _describe_gaze(tracker: Tracker, gaze_deg: float, step_s: float) -> None:
+    """Densities of gaze over several spans. The long ones stand still while gaze is unknown."""
+    features, shared, gaze, met, scalars = (
+        tracker.net.features,
+        tracker.net.summary,
+        tracker.gaze,
+        tracker.memory[4],
+        tracker.scalars,
+    )
+    known = np.isfinite(gaze_deg)
+    scalars[_GAZE_KNOWN] += known * step_s
+    for cell in range(RING):
+        ahead_deg = -180 + STEP_DEG * cell - scalars[_YAW]
+        ahead_deg -= 360 * np.rint(ahead_deg / 360)
+        features[_PLACE, cell], features[_PLACE + 1, cell] = 1 - abs(ahead_deg) / 90, max(0, 2 - abs(ahead_deg) / 30)
+        off_deg = (ahead_deg - gaze_deg + 180) % 360 - 180 if known else 180.0
+        near, around = (
+            max(0, 1 - (off_deg / (2.5 * _GAZE_WIDTH_DEG)) ** 2) ** 3,
+            max(0, 1 - (off_deg / (2.5 * _GAZE_REACH_DEG)) ** 2) ** 3,
+        )
+        for span in range(len(_GAZE_S)):
+            if known or span < 2:
+                rate = step_s / max(step_s, min(_GAZE_S[span], scalars[_GAZE_KNOWN]))
+                gaze[span, cell] += rate * ((near if span else around) + 1e-9 - gaze[span, cell])
+        if known:
+            rate = step_s / min(_MET_S, scalars[_GAZE_KNOWN])
+            met[cell] += rate * (around * features[_MEMORY, cell] + 1e-9 - met[cell])
+    for k in range(0, gaze.shape[1], LANES):
+        for span in range(len(_GAZE_S)):
+            density = root(load(gaze, (span, k)))
+            store(features, (_GAZE + span, k), 2 * (root(density) if span > 1 else density))
+        store(features, (_MEMORY + 4, k), 2 * root(load(met, (k,))))
+    at = 3 + 3 * _BANDS
+    shared[at], shared[at + 1] = known, min(scalars[_GAZE_KNOWN], 6) / 3
+    shared[at + 2] = np.sqrt(min(scalars[_GAZE_KNOWN], 1))
+
+
+@kernel
+def _decide(tracker: Tracker, step_s: float) -> None:
+    """The posterior, and its two highest peaks. Where a peak lies exactly is judged over the last moments."""
+    posterior, settled, logits = tracker.posterior, tracker.settled, tracker.net.outputs[0]
+    largest, total = np.float32(-np.inf), np.float32(0)
+    for cell in range(CELLS):
+        largest = max(largest, logits[cell])
+    for cell in range(CELLS):
+        posterior[cell] = np.exp(max(logits[cell] - largest, np.float32(-25)))
+        total += posterior[cell]
+    for cell in range(CELLS):
+        posterior[cell] /= total
+        settled[cell] += step_s / _SETTLED_S * (posterior[cell] - settled[cell])
+    taken = -1
+    for rank in range(2):
+        peak, chance = WEARER, posterior[WEARER] if taken != WEARER else np.float32(-1)
+        for cell in range(RING):
+            if 0 <= taken < RING and abs((cell - taken + RING // 2) % RING - RING // 2) <= _APART:
+                continue
+            nearby = posterior[(cell + RING - 1) % RING] + 1.001 * posterior[cell] + posterior[(cell + 1) % RING]
+            if nearby > chance:
+                peak, chance = cell, nearby
+        taken, tracker.chances[rank], tracker.aims[rank] = peak, min(chance, 1), peak
+        azimuth_deg = 0.0
+        if peak != WEARER:
+            below, above = settled[(peak + RING - 1) % RING], settled[(peak + 1) % RING]
+            place = peak + (above - below) / (below + settled[peak] + above) - tracker.scalars[_YAW] / STEP_DEG
+            tracker.aims[rank] = int(np.rint(place) % RING)
+            azimuth_deg = -180 + STEP_DEG * tracker.aims[rank]
+        if rank == 0:
+            tracker.scalars[_AZIMUTH] = azimuth_deg
+
+
+@kernel
+def report(tracker: Tracker, posterior: Real) -> float:
+    """Write the posterior over directions relative to the head, and return the first beam's azimuth."""
+    whole = int(np.rint(tracker.scalars[_YAW] / STEP_DEG) % RING)
+    for cell in range(RING):
+        posterior[cell] = tracker.posterior[(cell + whole) % RING]
+    return float(tracker.scalars[_AZIMUTH])

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+
+import gazebeam
+
+CLEAN = "time_s,azimuth_deg\n0,1.5\n0.5,\n1,-20\n"
+SAVED = {
+    "semicolons and decimal commas": "time_s;azimuth_deg\r\n0;1,5\r\n0,5;\r\n1;-20\r\n",
+    "mark and quotes": '\ufeff"time_s","azimuth_deg"\n"0","1,5"\n"0,5",""\n"1","-20"\n',
+    "title and blanks": "Gaze, with time_s and azimuth_deg\n\n,,\nTime (s), Azimuth [deg],\n0, 1.5,\n,,\n0.5,NaN\n\n1, −20\n",
+    "tabs, other order, more columns": "note\tAZIMUTH_DEG\tTIME_S\na\t-20\t1\nb\t1.5\t0\nc\tNA\t0.5\n",
+    "short rows and old line ends": "time_s,azimuth_deg\r0,1.5\r0.5\r1,-20",
+}
+
+
+def read(tmp_path, text):
+    (tmp_path / "gaze.csv").write_bytes(text.encode())
+    return gazebeam.read_gaze(tmp_path / "gaze.csv")
+
+
+@pytest.mark.parametrize("text", [CLEAN, *SAVED.values()], ids=["clean", *SAVED])
+def test_tables_read_the_same_however_they_are_saved(tmp_path, text):
+    gaze = read(tmp_path, text)
+    np.testing.assert_array_equal([gaze.time_s, gaze.azimuth_deg], [[0, 0.5, 1], [1.5, np.nan, -20]])
+    assert gaze.head_yaw_deg is None
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("time_s,azimuth_deg\n", "no rows"),
+        ("time_s,azimuth_deg\n0,1\n1,left\n", "line 3: azimuth_deg is 'left'"),
+        ("time_s,azimuth_deg\n0,1\n,2\n", "line 3: time_s is empty"),
+        ("time_s,azimuth_deg\n0,5,1,5\n", "line 2: 4 cells under 2"),
+        ('time_s,azimuth_deg\n0.5,1\n"1,000",2\n', "line 3.*thousands"),
+        ("time_s,azimuth_deg\n0,-9999\n", "line 2: -9999 is no azimuth"),
+        ("time_s,azimuth_deg,azimuth_deg\n0,1,2\n", "two columns"),
+    ],
+)
+def test_faults_name_the_line(tmp_path, text, message):
+    with pytest.raises(gazebeam.InputError, match=message):
+        read(tmp_path, text)
+
+
+def test_offset_is_added_and_bias_subtracted(tmp_path):
+    gaze = read(tmp_path, CLEAN).corrected(offset_s=2, bias_deg=5)
+    assert (gaze.time_s[0], gaze.azimuth_deg[0]) == (2, -3.5)
+    assert read(tmp_path, CLEAN).corrected(offset_s=2, fixation_s=(2, 2.7)).azimuth_deg[2] == -21.5
+    with pytest.raises(gazebeam.InputError, match="No valid gaze lies in the fixation period"):
+        gaze.corrected(fixation_s=(0, 1))

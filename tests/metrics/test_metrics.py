@@ -1,0 +1,71 @@
+import numpy as np
+import pystoi
+import pytest
+
+from gazebeam import InputError, score
+from gazebeam.methods.base import Truth
+from gazebeam.metrics.catalogue import METRICS
+from gazebeam.metrics.monaural import BAND_IMPORTANCE
+from gazebeam.metrics.spatial import direction_error_deg
+from support import short_scene
+
+RATE = 16_000
+CLEAN, NOISE = np.random.default_rng(0).normal(size=(2, 2 * RATE, 2))
+
+
+def test_estoi_is_pystois_mean_over_the_ears_and_leaves_the_global_generator():
+    scene, state = short_scene(), np.random.get_state()[1].copy()  # noqa: NPY002
+    found = score(scene.target, scene.mixture[:, [0, 2]], RATE)
+    np.testing.assert_array_equal(np.random.get_state()[1], state)  # noqa: NPY002
+    ears = [pystoi.stoi(scene.target[:, ear], scene.mixture[:, 2 * ear], RATE, extended=True) for ear in (0, 1)]
+    assert found == pytest.approx(np.mean(ears), abs=1e-6)
+
+
+def test_segsnr_skips_silent_frames_and_is_not_clamped():
+    clean = np.repeat([1.0, -1, 0, 0], RATE // 2)
+    error = np.repeat([10, 100, 1e3, 1e3], RATE // 2)
+    assert score(clean, clean + error, RATE, "segsnr_db") == pytest.approx(-30)
+
+
+def test_si_sdr_ignores_scale():
+    assert score(CLEAN, 7 * (CLEAN + 0.1 * NOISE), RATE, "si_sdr_db") == pytest.approx(20, abs=0.1)
+
+
+def test_weighted_snr_weighs_each_band_by_its_importance():
+    assert BAND_IMPORTANCE.sum() == pytest.approx(1)
+    hz = np.fft.rfftfreq(2 * RATE, 1 / RATE)[:, None]
+    error = np.fft.irfft(np.fft.rfft(CLEAN, axis=0) * np.where((hz > 1778.3) & (hz < 2238.7), 0.01, 0.1), axis=0)
+    assert score(CLEAN, CLEAN + error, RATE, "siw_snr_db") == pytest.approx(20 + 20 * 0.0898, abs=0.01)
+
+
+def test_interaural_errors_measure_a_known_change():
+    shifted = np.column_stack([CLEAN[:, 0] * 2, np.roll(CLEAN[:, 1], 2)])
+    assert score(CLEAN, shifted, RATE, "ild_error_db") == pytest.approx(6.02, abs=0.05)
+    assert score(CLEAN, shifted, RATE, "itd_error_us") == pytest.approx(125, abs=2)
+
+
+def test_direction_error_counts_single_talk_only():
+    voices = np.repeat([[1.0, 0], [0, 0], [0, 1], [1, 1]], RATE, axis=0)
+    truth = Truth(voices, voices, voices, np.tile([175.0, -20], (4 * RATE, 1)))
+    assert direction_error_deg(np.arange(4) + 0.5, np.array([-175, 0, 0, 90]), truth, RATE) == 15
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_short_or_silent_input_gets_a_message(metric):
+    for clean, processed, message in ((CLEAN[:999], NOISE[:999], "lasts"), (0 * CLEAN, NOISE, "silent"), (CLEAN, 0 * NOISE, "silent")):
+        with pytest.raises(InputError, match=message):
+            score(clean, processed, RATE, metric)
+
+
+def test_a_brief_sound_in_silence_has_no_estoi():
+    with pytest.raises(InputError, match="too little speech"):
+        score(CLEAN * (np.arange(2 * RATE) < 2000)[:, None], NOISE, RATE)
+
+
+@pytest.mark.parametrize("metric", ["haspi", "mbstoi"])
+def test_clarity_metrics_repeat_and_fall_with_noise(metric):
+    pytest.importorskip("clarity.evaluator", reason="the clarity extra is not installed")
+    scene, span = short_scene(), slice(RATE, int(2.2 * RATE))
+    clean, noise = scene.target[span], scene.truth.noise[span, ::2]
+    noisy, again, slight = (score(clean, clean + gain * noise, RATE, metric) for gain in (2, 2, 0.1))
+    assert noisy == again < slight
