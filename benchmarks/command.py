@@ -13,7 +13,7 @@ import numpy as np
 import soundfile
 
 import gazebeam
-from gazebeam.gaze.plain import write_gaze
+from gazebeam.gaze.formats.plain import write_gaze
 
 COMMAND = str(Path(sys.executable).with_name("gazebeam"))
 SIX = "left-front,left-rear,right-front,right-rear,left-canal,right-canal"

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 import soxr
+from support import beam_track, estoi_gain, short_scene
 
 import gazebeam
 from gazebeam.methods.catalogue import METHODS
-from support import beam_track, estoi_gain, short_scene
 
 ALL = [name for name, method in METHODS.items() if not method.needs_truth]
 SOME = ["attend", "bayes-gaze-prior", "mvdr-ml", "wiener-dir", "wiener-ste", "pmwf-dir-doa"]
@@ -128,7 +128,10 @@ def test_gaze_is_unknown_outside_its_span_and_in_long_gaps():
         ({"method": "mvdr-ideal"}, "in a study"),
         ({"method": "bayes-unifrom"}, "Did you mean 'bayes-uniform'"),
         ({"method": "bayes-uniform", "settings": {"weiner": True}}, "Did you mean 'wiener'"),
-        ({"method": "bayes-uniform", "settings": {"sector_deg": 400}}, "sector_deg: should be less than or equal to 180"),
+        (
+            {"method": "bayes-uniform", "settings": {"sector_deg": 400}},
+            "sector_deg: should be less than or equal to 180",
+        ),
         ({"gaze": gazebeam.Gaze([50, 51], [0, 0])}, "does not overlap"),
         ({"gaze": gazebeam.Gaze([0, 1], [np.nan, np.nan])}, "Every gaze sample is lost"),
         ({"noise": np.zeros((10, 4))}, "0.1 s or more"),

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from gazebeam.engine import Enhancer as Enhancer
     from gazebeam.engine import enhance as enhance
     from gazebeam.errors import InputError as InputError
-    from gazebeam.gaze.plain import read_gaze as read_gaze
+    from gazebeam.gaze.reading import read_gaze as read_gaze
     from gazebeam.gaze.track import Gaze as Gaze
     from gazebeam.metrics.catalogue import score as score
     from gazebeam.scenes.render import Scene as Scene
@@ -31,7 +31,7 @@ _HOMES = {
     "enhance": "engine",
     "evaluate": "studies.runner",
     "read_array": "arrays.sofa",
-    "read_gaze": "gaze.plain",
+    "read_gaze": "gaze.reading",
     "score": "metrics.catalogue",
     "simulate": "scenes.render",
 }

@@ -8,7 +8,7 @@ import numpy as np
 from gazebeam.engine import Steps, enhance
 from gazebeam.files.audio import write_audio
 from gazebeam.files.output import filling
-from gazebeam.gaze.plain import write_gaze
+from gazebeam.gaze.formats.plain import write_gaze
 from gazebeam.methods.catalogue import DEFAULT
 from gazebeam.metrics.catalogue import DEFAULT_METRICS, score
 from gazebeam.report.posterior import posterior_figure
@@ -30,10 +30,17 @@ def run_demo(folder: Path) -> dict[str, dict[str, float]]:
             write_audio(draft / f"{name}.wav", audio, rate)
         write_gaze(draft / "gaze.csv", scene.gaze)
         (draft / "scores.json").write_text(json.dumps(scores, indent=2) + "\n")
-        time_s = np.ravel([(turn.start_s, turn.end_s, np.nan) for turn in scene.turns])
+        spoken = np.array(
+            [(t, turn.azimuth_deg) for turn in scene.turns for t in np.arange(turn.start_s, turn.end_s, 0.03)]
+        )
         lines = {
             "simulated gaze": (scene.gaze.time_s, scene.gaze.azimuth_deg),
-            "true talker": (time_s, np.repeat([turn.azimuth_deg for turn in scene.turns], 3)),
+            "true talker": (spoken[:, 0], spoken[:, 1]),
         }
-        posterior_figure(steps, lines, f"Where {DEFAULT} listens").savefig(draft / "posterior.png", dpi=120)
+        time_s, posterior = (
+            np.concatenate([one.time_s for one in steps]),
+            np.concatenate([one.posterior for one in steps]),
+        )
+        figure = posterior_figure(time_s, steps[0].directions_deg, posterior, lines, f"Where {DEFAULT} listens")
+        figure.savefig(draft / "posterior.png", dpi=120)
     return scores

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gazebeam.arrays.array import Array
-from gazebeam.arrays.matching import match_array
+from gazebeam.arrays.matching import match_array, without_skipped
+from gazebeam.checks import MirrorWatch, require_pairing
 from gazebeam.dsp.filterbank import Analysis, Offsets, Synthesis
 from gazebeam.dsp.filtering import FilterAndSum
 from gazebeam.errors import InputError
@@ -52,8 +53,7 @@ class Enhancer:
         truth: Truth | None = None,
         on_steps: Callable[[Steps], None] | None = None,
     ) -> None:
-        if not MIN_RATE <= rate <= MAX_RATE or rate % 1:
-            raise InputError(f"The sample rate must be 16,000 to 96,000 Hz, not {rate:,g}. Resample the audio.")
+        require_rate(rate)
         self.rate = int(rate)
         self.array = match_array(array, mics)
         self.channels = len(self.array.references)  # of the output
@@ -70,6 +70,7 @@ class Enhancer:
         self._gaze, self._yaw = AngleStream("gaze_deg", bank.hop_s), AngleStream("head_yaw_deg", bank.hop_s)
         self._references = np.array(self.array.references)
         self.on_steps = on_steps
+        self.azimuth_deg = np.nan  # where the beam points now
         self._position = 0
 
     @property
@@ -127,6 +128,7 @@ class Enhancer:
             return self._filters.push(block) if self._filters else self._synthesis.idle(len(block))
         offsets = self._offsets.remove(spectra)
         estimate = self._processor.process(Frames(spectra, gaze_deg, yaw_deg))
+        self.azimuth_deg = estimate.azimuth_deg[-1]
         if self.on_steps:
             time_s = self._bank.centres_s(first_frame, len(spectra))
             self.on_steps(Steps(time_s, estimate.azimuth_deg, gaze_deg, estimate.posterior, self.directions_deg))
@@ -151,6 +153,11 @@ class Enhancer:
         return centred
 
 
+def require_rate(rate: float) -> None:
+    if not MIN_RATE <= rate <= MAX_RATE or rate % 1:
+        raise InputError(f"The sample rate must be 16,000 to 96,000 Hz, not {rate:,g}. Resample the audio.")
+
+
 def require_gaze(method: str | None, gaze: Gaze | None, duration_s: float) -> None:
     """Stop if a method that was asked for by name lacks the gaze that it needs. The default one can do without."""
     if (need := find_method(method).gaze) == "unused":
@@ -173,15 +180,29 @@ def enhance(
     noise: Real | None = None,
     truth: Truth | None = None,
     on_steps: Callable[[Steps], None] | None = None,
+    checks: bool = True,
 ) -> Real:
-    """Enhance (samples, mics) audio into float32 (samples, ears), aligned with it. The keywords are `Enhancer`'s."""
+    """Enhance (samples, mics) audio into float32 (samples, ears), aligned with it.
+
+    With `checks`, audio that contradicts its channel order is refused, and gaze that mirrors the talkers is warned
+    of. The other keywords are `Enhancer`'s.
+    """
     audio = np.asarray(audio)
     if audio.ndim != 2 or audio.shape[1] > max(len(audio), 64):
         raise InputError(f"The audio must be (samples, channels), but is {audio.shape}.")
-    array = match_array(array, mics, audio.shape[1])
+    mics, kept = without_skipped(mics, audio.shape[1])
+    audio = audio if len(kept) == audio.shape[1] else audio[:, kept]
+    array = match_array(array, mics, len(kept))
     enhancer = Enhancer(
         rate, array=array, method=method, settings=settings, noise=noise, truth=truth, on_steps=on_steps
     )
     require_gaze(method, gaze, len(audio) / rate)
     blocks = (audio[start : start + BLOCK_SAMPLES] for start in range(0, len(audio), BLOCK_SAMPLES))
-    return np.concatenate(list(enhancer.stream(blocks, gaze)))
+    out = np.concatenate(list(enhancer.stream(blocks, gaze)))
+    if checks and not truth:
+        require_pairing(audio, rate, array)
+        if gaze and find_method(method).gaze != "unused":
+            watch = MirrorWatch(rate, array, gaze)
+            watch.hear(audio)
+            watch.warn()
+    return out

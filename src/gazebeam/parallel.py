@@ -48,6 +48,12 @@ class Workers:
                 yield from (future.result() for future in sorted(done, key=lambda future: bool(future.exception())))
 
 
+def isolated(work: Callable[[Task], Result], task: Task) -> Result:
+    """In a process of its own, for a library that can crash on a damaged file."""
+    with _cores(1) as executor:
+        return executor.submit(work, task).result()
+
+
 def _on_one_thread(work: Callable[[Task], Result], task: Task) -> Result:
     with threadpool_limits(1):  # rounding in BLAS depends on the number of threads
         return work(task)

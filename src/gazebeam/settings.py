@@ -1,5 +1,6 @@
 """The base of all settings, whose mistakes are reported by the name of the key."""
 
+import re
 from collections.abc import Mapping
 from os.path import abspath
 from pathlib import Path
@@ -16,6 +17,7 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _check_keys(cls, values: Any) -> Any:
+        values = assignments(values) if isinstance(values, str) else values
         if isinstance(values, Mapping):
             for key in values:
                 if key not in cls.model_fields:
@@ -25,7 +27,7 @@ class Settings(BaseModel):
         return values
 
     @classmethod
-    def parse(cls, values: Mapping[str, Any], source: str, folder: Path | None = None) -> Self:
+    def parse(cls, values: Mapping[str, Any] | str, source: str, folder: Path | None = None) -> Self:
         """Check `values`, which came from `source` (a file's or a method's name), with paths relative to `folder`."""
         try:
             return cls.model_validate(values, context=folder)
@@ -44,8 +46,21 @@ def _describe(problem: Mapping[str, Any]) -> str:
     return f"{key}: {reason}" if key else reason
 
 
+def assignments(value: Any) -> Any:
+    """A mapping from "KEY=VALUE, KEY=VALUE", or from a list of such pairs."""
+    if not isinstance(value, str | list):
+        return value
+    pairs = [
+        part.partition("=") for part in (re.split("[,;]", value) if isinstance(value, str) else value) if part.strip()
+    ]
+    if not all(equals for _, equals, _ in pairs):
+        raise ValueError("write each one as KEY=VALUE")
+    return {key.strip().replace("-", "_"): text.strip() for key, _, text in pairs}
+
+
 def _located(path: Path, info: ValidationInfo) -> Path:
     folder: Path = info.context or Path()
+    path = Path(str(path).replace("\\", "/"))  # as written on Windows
     return Path(abspath(folder / path.expanduser()))  # noqa: PTH100 (links stay as the user named them)
 
 
@@ -57,3 +72,4 @@ def _existing(path: Path) -> Path:
 
 # A file or folder that is read. In a TOML file, it is relative to that file.
 Source = Annotated[Path, AfterValidator(_located), AfterValidator(_existing)]
+Target = Annotated[Path, AfterValidator(_located)]

@@ -2,10 +2,10 @@
 
 from typing import Any, TypeAlias
 
-import numpy as np
 from numpy.typing import NDArray
 
-Real: TypeAlias = NDArray[np.floating[Any]]
-Complex: TypeAlias = NDArray[np.complexfloating[Any, Any]]
-Integer: TypeAlias = NDArray[np.integer[Any]]
-Mask: TypeAlias = NDArray[np.bool_]
+# The names are for readers. NumPy's stubs cannot follow an element type through arithmetic, so none is stated.
+Real: TypeAlias = NDArray[Any]
+Complex: TypeAlias = NDArray[Any]
+Integer: TypeAlias = NDArray[Any]
+Mask: TypeAlias = NDArray[Any]

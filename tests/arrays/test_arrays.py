@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.special import eval_legendre, spherical_jn, spherical_yn
+from support import SIX, write_sofa
 
 import gazebeam
 from gazebeam.arrays.interpolation import between_directions
 from gazebeam.arrays.matching import match_array
 from gazebeam.arrays.sphere import sphere_transfer
-from support import SIX, write_sofa
 
 HZ = np.arange(100, 8000, 100.0)
 
@@ -61,7 +61,9 @@ def test_bulk_delay_is_removed_before_truncation_and_data_delay_is_honoured(tmp_
 
 def test_only_level_directions_are_used(tmp_path):
     array = gazebeam.built_in_array()
-    doubled = replace(array, azimuth_deg=np.tile(array.azimuth_deg, 2), responses=np.vstack([array.responses[::-1], array.responses]))
+    doubled = replace(
+        array, azimuth_deg=np.tile(array.azimuth_deg, 2), responses=np.vstack([array.responses[::-1], array.responses])
+    )
     read = gazebeam.read_array(write_sofa(tmp_path / "a.sofa", doubled, elevation_deg=np.repeat([30, 0], 48)))
     np.testing.assert_allclose(relative(read), relative(array), rtol=0.02)
 

@@ -7,11 +7,11 @@ import sys
 import numpy as np
 import pytest
 import soundfile
+from support import SIX, short_scene, write_sofa
 
 import gazebeam
 from gazebeam.methods.catalogue import METHODS
 from gazebeam.scenes.files import write_scene
-from support import SIX, short_scene, write_sofa
 
 ENHANCE = ("enhance", "mixture.wav", "-o", "out.wav")
 
@@ -29,8 +29,21 @@ def test_help_and_import_load_nothing_heavy():
 
 def test_enhance_streams_what_the_library_returns(command, scene, tmp_path):
     array = write_sofa(tmp_path / "head.sofa", gazebeam.built_in_array(SIX))
-    options = ("--gaze", "gaze.csv", "--gaze-offset", 0.25, "--gaze-bias-deg", 3, "--array", array, "--trace", "trace.csv")
-    assert command(*ENHANCE, *options, "--method", "bayes-gaze-prior", "--set", "wiener=true", "--noise", "noise.wav")[:2] == (0, "")
+    options = (
+        "--gaze",
+        "gaze.csv",
+        "--gaze-offset",
+        0.25,
+        "--gaze-bias-deg",
+        3,
+        "--array",
+        array,
+        "--trace",
+        "trace.csv",
+    )
+    assert command(*ENHANCE, *options, "--method", "bayes-gaze-prior", "--set", "wiener=true", "--noise", "noise.wav")[
+        :2
+    ] == (0, "")
     expected = gazebeam.enhance(
         scene.mixture,
         16_000,
@@ -50,14 +63,20 @@ def test_enhance_streams_what_the_library_returns(command, scene, tmp_path):
 
 def test_one_side_gives_one_channel(command, scene):
     soundfile.write("left.flac", scene.mixture[:, :2], 16_000)
-    assert command("enhance", "left.flac", "-o", "out.flac", "--mics", "left-front,left-rear", "--head-radius-m", 0.08)[0] == 0
+    assert (
+        command("enhance", "left.flac", "-o", "out.flac", "--mics", "left-front,left-rear", "--head-radius-m", 0.08)[0]
+        == 0
+    )
     assert (soundfile.info("out.flac").channels, soundfile.info("out.flac").frames) == (1, 80_000)
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (("enhance", "late-nan.wav", "-o", "out.wav", "--trace", "t.csv"), "NaN or infinite sample at 4.500 s in channel 2"),
+        (
+            ("enhance", "late-nan.wav", "-o", "out.wav", "--trace", "t.csv"),
+            "NaN or infinite sample at 4.500 s in channel 2",
+        ),
         (("enhance", "target.wav", "-o", "out.wav"), "2 channels"),
         (("enhance", "gaze.csv", "-o", "out.wav"), "not audio"),
         (("enhance", "missing.wav", "-o", "out.wav"), "no audio file"),
@@ -106,11 +125,15 @@ def test_demo_improves_its_scene(command, tmp_path):
     assert command("demo")[0] == 0
     scores = json.loads((tmp_path / "demo/scores.json").read_text())
     assert scores["enhanced"]["estoi"] > scores["noisy"]["estoi"] + 0.1
-    assert {"noisy.wav", "enhanced.wav", "gaze.csv", "posterior.png"} <= {file.name for file in (tmp_path / "demo").iterdir()}
+    assert {"noisy.wav", "enhanced.wav", "gaze.csv", "posterior.png"} <= {
+        file.name for file in (tmp_path / "demo").iterdir()
+    }
 
 
 def test_simulate_writes_parts_that_add_up_and_settings_that_repeat_it(command, tmp_path):
-    (tmp_path / "scene.toml").write_text("duration_s = 2\nnoise.azimuths_deg = [90]\n[room]\n[[rivals]]\nazimuth_deg = 100")
+    (tmp_path / "scene.toml").write_text(
+        "duration_s = 2\nnoise.azimuths_deg = [90]\n[room]\n[[rivals]]\nazimuth_deg = 100"
+    )
     assert command("simulate", "scene.toml", "-o", "a")[0] == command("simulate", "a/resolved.toml", "-o", "b")[0] == 0
     parts = ("talker-1", "talker-2", "reverberation", "rival-1", "noise", "microphone-noise")
     total = sum(soundfile.read(f"a/{part}.wav")[0] for part in parts)

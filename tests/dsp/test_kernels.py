@@ -1,5 +1,6 @@
 """Compiled kernels against their equations, written out plainly."""
 
+import numba
 import numpy as np
 import pytest
 from scipy.special import gammainc
@@ -18,15 +19,20 @@ def gaussian(*shape, seed=0):
     return np.random.default_rng(seed).normal(size=(*shape, 2)).view(complex)[..., 0]
 
 
+@numba.njit
+def steer(frames, steering, matrix, factor, weights, array_gain):
+    for frame in frames:
+        adaptive.add_outer(matrix, 0.9, frame, np.ones(16, np.float32))
+    adaptive.factorise(matrix, 0.01, factor)
+    adaptive.mvdr(factor, steering, weights, array_gain)
+
+
 @pytest.mark.parametrize("mics", [2, 5])
 def test_running_matrix_gives_the_mvdr_weights(mics):
     frames, steering = gaussian(30, mics, 11), gaussian(mics, 11, seed=1)
     matrix, factor = np.zeros((2, mics, mics, 2, 16), np.float32)
-    for frame in to_planes(frames):
-        adaptive.add_outer(matrix, 0.9, frame, np.ones(16, np.float32))
-    adaptive.factorise(matrix, 0.01, factor)
     weights, array_gain = np.zeros((mics, 2, 16), np.float32), np.zeros(16, np.float32)
-    adaptive.mvdr(factor, to_planes(steering), weights, array_gain)
+    steer(to_planes(frames), to_planes(steering), matrix, factor, weights, array_gain)
     for k in range(11):
         noise = sum(0.9 ** (29 - n) * np.outer(x, x.conj()) for n, x in enumerate(frames[..., k])) + 0.01 * np.eye(mics)
         solved = np.linalg.solve(noise, steering[:, k])
@@ -75,7 +81,7 @@ def test_features_are_the_papers_equations():
 
 def test_similarities_wrap_phases_but_not_levels():
     deviation = cues.deviations(np.full((1, 4, 1), 3.0), np.full((1, 8, 1), -3.0))
-    expected = np.exp(-np.array([6 - 2 * np.pi] * 3 + [6]) ** 2 / (2 * 4))
+    expected = np.exp(-(np.array([6 - 2 * np.pi] * 3 + [6]) ** 2) / (2 * 4))
     np.testing.assert_allclose(cues.similarities(deviation, np.array(4.0)).ravel(), np.tile(expected, 2), rtol=1e-5)
 
 
@@ -83,11 +89,13 @@ def test_band_networks_run_as_they_are_trained():
     rng = np.random.default_rng(0)
     hidden, output, features = rng.normal(size=(11, 4, 12)), rng.normal(size=(11, 13)), 2 * rng.normal(size=(50, 3, 11))
     inputs = np.concatenate([features, np.ones((50, 1, 11))], axis=1).transpose(2, 0, 1)
-    np.testing.assert_allclose(BandNetworks(hidden, output).logits(features), forward(inputs, hidden, output)[1].T, atol=2e-3)
+    np.testing.assert_allclose(
+        BandNetworks(hidden, output).logits(features), forward(inputs, hidden, output)[1].T, atol=2e-3
+    )
 
 
 def test_noise_tracker_is_that_of_hendriks_heusdens_and_jensen():
-    power = np.random.default_rng(0).exponential(size=200) * np.repeat([1, 30, 1, 4], 50)
+    power = np.random.default_rng(0).exponential(size=260) * np.repeat([1, 30, 1, 4], [180, 30, 30, 20])
     tracked = NoiseFloor(1, 0.003, 0.5).push(power[:, None].astype(np.float32))[:, 0]
     noise, speech, keep = 0.0, 0.0, np.exp(-0.003 / 0.5)
     for frame, y in enumerate(power):
@@ -96,7 +104,7 @@ def test_noise_tracker_is_that_of_hendriks_heusdens_and_jensen():
         estimate = (1 / (1 + ml) ** 2 + ml / ((1 + ml) * posterior)) * y
         bias = 1 / ((1 + directed) * gammainc(2, 1 / (1 + directed)) + np.exp(-1 / (1 + directed)))
         speech = max(directed / (1 + directed), 1e-3) ** 2 * y
-        noise = power[: frame + 1].mean() if frame < 17 else keep * noise + (1 - keep) * estimate * bias
+        noise = power[: frame + 1].mean() if frame < 167 else keep * noise + (1 - keep) * estimate * bias
         assert tracked[frame] == pytest.approx(noise, rel=1e-3)
 
 

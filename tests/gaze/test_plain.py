@@ -7,7 +7,8 @@ CLEAN = "time_s,azimuth_deg\n0,1.5\n0.5,\n1,-20\n"
 SAVED = {
     "semicolons and decimal commas": "time_s;azimuth_deg\r\n0;1,5\r\n0,5;\r\n1;-20\r\n",
     "mark and quotes": '\ufeff"time_s","azimuth_deg"\n"0","1,5"\n"0,5",""\n"1","-20"\n',
-    "title and blanks": "Gaze, with time_s and azimuth_deg\n\n,,\nTime (s), Azimuth [deg],\n0, 1.5,\n,,\n0.5,NaN\n\n1, −20\n",
+    "title and blanks": "Gaze, with time_s and azimuth_deg\n\n,,\n"
+    "Time (s), Azimuth [deg],\n0, 1.5,\n,,\n0.5,NaN\n\n1, −20\n",
     "tabs, other order, more columns": "note\tAZIMUTH_DEG\tTIME_S\na\t-20\t1\nb\t1.5\t0\nc\tNA\t0.5\n",
     "short rows and old line ends": "time_s,azimuth_deg\r0,1.5\r0.5\r1,-20",
 }

@@ -2,13 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from support import SIX, beam_track, estoi_gain, one_talker, short_scene
 
 import gazebeam
 from gazebeam.dsp.filterbank import Filterbank
 from gazebeam.methods.base import Frames, Setup
 from gazebeam.methods.ideal import IdealBeamformer, IdealSettings
 from gazebeam.training.heads import random_head
-from support import SIX, beam_track, estoi_gain, one_talker, short_scene
 
 
 @pytest.mark.parametrize("method", ["mvdr-ml", "bayes-uniform", "attend"])
@@ -44,7 +44,9 @@ def test_first_second_passes_unless_noise_is_given(method, rate):
     scene = one_talker(0, rate=rate, duration_s=1.5)
     front = scene.mixture[:rate, [0, 2]]
     np.testing.assert_allclose(gazebeam.enhance(scene.mixture, rate, method=method)[:rate], front, atol=1e-6)
-    assert gazebeam.enhance(scene.mixture, rate, method=method, noise=scene.truth.noise)[:rate].std() < 0.8 * front.std()
+    assert (
+        gazebeam.enhance(scene.mixture, rate, method=method, noise=scene.truth.noise)[:rate].std() < 0.8 * front.std()
+    )
 
 
 @pytest.mark.parametrize(("method", "with_gaze"), [("bayes-gaze-prior", True), ("mvdr-gaze", True), ("mvdr-ml", False)])
@@ -65,14 +67,18 @@ def test_built_in_head_regularises_and_so_survives_a_wrong_head():
     keys = {"duration_s": 5, "noise": {"sector_deg": [-45, 45]}, "listener": {"perfect": True}}
     scene = gazebeam.simulate(keys, array=random_head(np.random.default_rng(2)))
     default, trusting = (
-        estoi_gain(scene, gazebeam.enhance(scene.mixture, 16_000, gaze=scene.gaze, method="mvdr-gaze", settings=settings))
+        estoi_gain(
+            scene, gazebeam.enhance(scene.mixture, 16_000, gaze=scene.gaze, method="mvdr-gaze", settings=settings)
+        )
         for settings in ({}, {"regularisation": 0})
     )
     assert default > max(0, trusting + 0.03)
 
 
 def test_ideal_beam_is_the_upper_bound_and_passes_overlaps():
-    scene = gazebeam.simulate({"duration_s": 5, "conversation": {"turn_s": [2, 2], "gap_s": -0.6, "gap_deviation_s": 0}})
+    scene = gazebeam.simulate(
+        {"duration_s": 5, "conversation": {"turn_s": [2, 2], "gap_s": -0.6, "gap_deviation_s": 0}}
+    )
     options = {"array": replace(scene.array, generic=False), "gaze": scene.gaze, "truth": scene.truth}
     ideal, gazed = (gazebeam.enhance(scene.mixture, 16_000, method=m, **options) for m in ("mvdr-ideal", "mvdr-gaze"))
     assert estoi_gain(scene, ideal) > estoi_gain(scene, gazed) > 0

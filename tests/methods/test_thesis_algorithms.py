@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 from scipy.special import logsumexp
+from support import beam_track
 
 import gazebeam
 from gazebeam.dsp.covariance import whitened_steering, whitener
@@ -13,7 +14,6 @@ from gazebeam.dsp.lanes import to_planes
 from gazebeam.dsp.likelihood import BeamPowers, log_likelihood
 from gazebeam.methods.base import Frames, Setup
 from gazebeam.methods.catalogue import METHODS
-from support import beam_track
 
 N, D, L, NOISE_FRAMES, T = 256, 128, 15, 125, 250
 WINDOW = np.sqrt((1 - np.cos(2 * np.pi * np.arange(N) / N)) / 2)

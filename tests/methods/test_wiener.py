@@ -2,6 +2,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from support import SIX, beam_track, one_talker, short_scene
 
 import gazebeam
 from gazebeam.dsp.filterbank import Filterbank
@@ -14,7 +15,6 @@ from gazebeam.methods.wiener import ideal_looks
 from gazebeam.scenes.speech import Speech
 from gazebeam.studies.post_filters import BETAS, Sweep, sweep_beta
 from gazebeam.training.mixtures import PAPER_ROOM, Recipe
-from support import SIX, beam_track, one_talker, short_scene
 
 SINGLE = [name for name in METHODS if name.startswith("wiener")]
 BANK = Filterbank.hamming(20_000, 0.0128)
@@ -71,17 +71,26 @@ def test_on_a_recording_the_beam_follows_gaze_or_points_ahead():
     scene = one_talker(45)
     assert beam_track(scene.mixture, method="pmwf-dir-doa", gaze=scene.gaze)["azimuth_deg"][500] == 45
     assert beam_track(scene.mixture, method="pmwf-dir-doa")["azimuth_deg"][500] == 0
-    assert beam_track(scene.mixture, method="pmwf-ste", gaze=scene.gaze, settings={"follow_gaze": False})["azimuth_deg"][500] == 0
+    assert (
+        beam_track(scene.mixture, method="pmwf-ste", gaze=scene.gaze, settings={"follow_gaze": False})["azimuth_deg"][
+            500
+        ]
+        == 0
+    )
 
 
 @pytest.mark.parametrize("kind", ["coh", "diff", "imd", "dir", "dir-doa", "ste", "lte"])
 def test_a_post_filter_improves_on_a_thesis_beamformer(kind):
     scene = short_scene()
     plain, filtered = (
-        gazebeam.enhance(scene.mixture, 16_000, gaze=scene.gaze, method="bayes-gaze-prior", settings={"post_filter": one})
+        gazebeam.enhance(
+            scene.mixture, 16_000, gaze=scene.gaze, method="bayes-gaze-prior", settings={"post_filter": one}
+        )
         for one in (None, kind)
     )
-    before, after = (gazebeam.score(scene.target[16_000:], out[16_000:], 16_000, "segsnr_db") for out in (plain, filtered))
+    before, after = (
+        gazebeam.score(scene.target[16_000:], out[16_000:], 16_000, "segsnr_db") for out in (plain, filtered)
+    )
     assert after > before + 0.3
 
 
@@ -91,7 +100,9 @@ def test_microphones_are_found_by_name():
     np.testing.assert_allclose(shuffled, gazebeam.enhance(scene.mixture[:, :4], 16_000, method="wiener-dir"), atol=1e-6)
 
 
-@pytest.mark.parametrize(("method", "settings"), [("wiener-coh", {}), ("pmwf-lte", {}), ("mvdr-ml", {"post_filter": "dir"})])
+@pytest.mark.parametrize(
+    ("method", "settings"), [("wiener-coh", {}), ("pmwf-lte", {}), ("mvdr-ml", {"post_filter": "dir"})]
+)
 def test_missing_microphones_are_named_at_once(method, settings):
     with pytest.raises(gazebeam.InputError, match="without left-rear, right-rear"):
         gazebeam.Enhancer(16_000, mics="left-front,right-front", method=method, settings=settings)
@@ -108,7 +119,13 @@ def test_damaged_or_mismatched_models_are_refused(tmp_path):
     write_model(tmp_path / "newer.npz", "directionality", 2, arrays, made)
     write_model(tmp_path / "narrow.npz", "directionality", 1, {key: one[:50] for key, one in arrays.items()}, made)
     np.savez(tmp_path / "pickled.npz", about=np.array([{}]))
-    reasons = {"cut": "damaged", "table": "a directionality file is needed", "newer": "Upgrade", "narrow": "damaged", "pickled": "damaged"}
+    reasons = {
+        "cut": "damaged",
+        "table": "a directionality file is needed",
+        "newer": "Upgrade",
+        "narrow": "damaged",
+        "pickled": "damaged",
+    }
     for name, reason in reasons.items():
         with pytest.raises(gazebeam.InputError, match=reason):
             gazebeam.Enhancer(16_000, method="pmwf-dir-doa", settings={"model": tmp_path / f"{name}.npz"})

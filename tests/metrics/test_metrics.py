@@ -1,13 +1,13 @@
 import numpy as np
 import pystoi
 import pytest
+from support import short_scene
 
 from gazebeam import InputError, score
 from gazebeam.methods.base import Truth
 from gazebeam.metrics.catalogue import METRICS
 from gazebeam.metrics.monaural import BAND_IMPORTANCE
 from gazebeam.metrics.spatial import direction_error_deg
-from support import short_scene
 
 RATE = 16_000
 CLEAN, NOISE = np.random.default_rng(0).normal(size=(2, 2 * RATE, 2))
@@ -52,7 +52,11 @@ def test_direction_error_counts_single_talk_only():
 
 @pytest.mark.parametrize("metric", METRICS)
 def test_short_or_silent_input_gets_a_message(metric):
-    for clean, processed, message in ((CLEAN[:999], NOISE[:999], "lasts"), (0 * CLEAN, NOISE, "silent"), (CLEAN, 0 * NOISE, "silent")):
+    for clean, processed, message in (
+        (CLEAN[:999], NOISE[:999], "lasts"),
+        (0 * CLEAN, NOISE, "silent"),
+        (CLEAN, 0 * NOISE, "silent"),
+    ):
         with pytest.raises(InputError, match=message):
             score(clean, processed, RATE, metric)
 

@@ -8,7 +8,9 @@ from gazebeam.report.results import Condition, Score, difference, mean
 def scores(values):
     """From (trials, listeners)."""
     places = np.ndenumerate(values)
-    return [Score(Condition("s", {}, "a", 4, "h", "v", trial, who), "m", "estoi", value) for (trial, who), value in places]
+    return [
+        Score(Condition("s", {}, "a", 4, "h", "v", trial, who), "m", "estoi", value) for (trial, who), value in places
+    ]
 
 
 def test_intervals_are_students_over_trials_and_differences_are_paired():

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import soundfile
 from scipy import signal
+from support import one_talker
 
 import gazebeam
 from gazebeam.dsp.activity import active_power
@@ -10,7 +11,6 @@ from gazebeam.scenes.noise import all_pole_fit, noise_azimuths_deg, noise_source
 from gazebeam.scenes.render import Stage
 from gazebeam.scenes.settings import Noise, SceneSettings, Talker
 from gazebeam.scenes.speech import Speech
-from support import one_talker
 
 RATE = 16_000
 
@@ -23,7 +23,10 @@ def test_a_seed_repeats_and_one_setting_changes_one_part():
     first, again, other, louder = (one_talker(0, **keys) for keys in ({}, {}, {"seed": 1}, {"snr_db": 6}))
     np.testing.assert_array_equal(first.mixture, again.mixture)
     assert abs(np.corrcoef(first.target[:, 0], other.target[:, 0])[0, 1]) < 0.1
-    gains_db = [power_db(a) - power_db(b) for a, b in ((louder.target, first.target), (louder.unwanted["noise"], first.unwanted["noise"]))]
+    gains_db = [
+        power_db(a) - power_db(b)
+        for a, b in ((louder.target, first.target), (louder.unwanted["noise"], first.unwanted["noise"]))
+    ]
     assert gains_db[0] - gains_db[1] == pytest.approx(6, abs=1e-3)
     assert power_db(first.mixture) == pytest.approx(-30, abs=0.01)
 
@@ -51,7 +54,9 @@ def test_the_thesis_noise_fields_have_48_and_13_sources():
 
 def test_speech_shaped_noise_has_the_all_pole_spectrum_of_the_speech():
     voices = Speech.find(None).voices
-    noise = noise_sources(Noise(kind="speech-shaped", azimuths_deg=(0, 90)), voices, 10 * RATE, RATE, np.random.default_rng(0))
+    noise = noise_sources(
+        Noise(kind="speech-shaped", azimuths_deg=(0, 90)), voices, 10 * RATE, RATE, np.random.default_rng(0)
+    )
     speech = np.concatenate([voice.samples(RATE)[: 3 * RATE] for voice in voices], dtype=float)
     np.testing.assert_allclose(all_pole_fit(noise[0].astype(float), 12), all_pole_fit(speech, 12), atol=0.05)
     assert abs(np.corrcoef(noise)[0, 1]) < 0.03
@@ -67,7 +72,9 @@ def test_a_conversation_has_gaps_overlaps_rivals_and_the_wearer():
     assert set(scene.wanted) == {"talker-1", "talker-2", "talker-3", "wearer"}
     assert set(scene.unwanted) == {"rival-1", "microphone-noise"}
     own = scene.wanted["wearer"]
-    assert 10 * np.log10(active_power(own[:, 0], RATE) / active_power(scene.wanted["talker-1"][:, 0], RATE)) == pytest.approx(10, abs=4)
+    assert 10 * np.log10(
+        active_power(own[:, 0], RATE) / active_power(scene.wanted["talker-1"][:, 0], RATE)
+    ) == pytest.approx(10, abs=4)
     np.testing.assert_allclose(own[:, 0], own[:, 2], atol=1e-5)
     for turn in scene.turns:
         if turn.talker != "wearer":
@@ -77,7 +84,9 @@ def test_a_conversation_has_gaps_overlaps_rivals_and_the_wearer():
 @pytest.mark.parametrize("room", [None, {}])
 def test_a_moving_tone_has_no_clicks(room):
     stage = Stage(SceneSettings.parse({"duration_s": 3, "room": room}, "test"), gazebeam.built_in_array())
-    tone = (np.sin(2 * np.pi * 1000 * np.arange(3 * RATE) / RATE) * signal.windows.tukey(3 * RATE, 0.2)).astype(np.float32)
+    tone = (np.sin(2 * np.pi * 1000 * np.arange(3 * RATE) / RATE) * signal.windows.tukey(3 * RATE, 0.2)).astype(
+        np.float32
+    )
     heard = sum(stage.talk(tone, Talker(azimuth_deg=-90, path=((3, 90),))))
     spectrum = np.abs(np.fft.rfft(heard[0] * np.hanning(3 * RATE))) ** 2
     assert spectrum[3 * 1500 :].sum() < 1e-7 * spectrum.sum()
@@ -104,7 +113,11 @@ def test_recorded_noise_turns_gaze_and_speech_replace_the_simulated_ones(tmp_pat
     (tmp_path / "speech").mkdir()
     for hz in (300, 500):
         soundfile.write(tmp_path / f"speech/{hz}.flac", 0.5 * np.sin(2 * np.pi * hz * np.arange(8000) / 8000), 8000)
-    soundfile.write(tmp_path / "hum.wav", 0.5 * np.sin(2 * np.pi * 2000 * np.arange(44_100) / 44_100) + rng.normal(0, 0.01, 44_100), 44_100)
+    soundfile.write(
+        tmp_path / "hum.wav",
+        0.5 * np.sin(2 * np.pi * 2000 * np.arange(44_100) / 44_100) + rng.normal(0, 0.01, 44_100),
+        44_100,
+    )
     (tmp_path / "turns.csv").write_text("talker,start_s,end_s\nB,2,2.5\nA,1,1.5\n")
     (tmp_path / "gaze.csv").write_text("time_s,azimuth_deg,head_yaw_deg\n0,5,10\n3,7,10\n")
     (tmp_path / "scene.toml").write_text(
@@ -115,7 +128,9 @@ def test_recorded_noise_turns_gaze_and_speech_replace_the_simulated_ones(tmp_pat
     assert [tuple(turn) for turn in scene.turns] == [("1", 1, 1.5, 30), ("2", 2, 2.5, -30)]
     assert list(scene.gaze.azimuth_deg) == [5, 7]
     assert list(scene.talker_deg[0]) == [20, -40]
-    peaks_hz = np.abs(np.fft.rfft(np.column_stack([scene.voices, scene.unwanted["noise"][:, 0]]), axis=0)).argmax(axis=0) / 3
+    peaks_hz = (
+        np.abs(np.fft.rfft(np.column_stack([scene.voices, scene.unwanted["noise"][:, 0]]), axis=0)).argmax(axis=0) / 3
+    )
     assert sorted(peaks_hz) == [300, 500, 2000]
 
 

@@ -12,7 +12,9 @@ def test_conversation_is_an_ordinary_study_beside_the_thesiss_numbers(command, t
     assert command("reproduce", "conversation", "-o", "out", "--quick", "--jobs", 1)[0] == 0
     rows = summary(tmp_path / "out")
     assert (len(rows), rows["bayes-gaze-prior", 4, "estoi"]["paper"]) == (42, "0.481")
-    ideal, gazed, noisy = (float(rows[name, 4, "estoi"]["value"]) for name in ("mvdr-ideal", "bayes-gaze-prior", "noisy"))
+    ideal, gazed, noisy = (
+        float(rows[name, 4, "estoi"]["value"]) for name in ("mvdr-ideal", "bayes-gaze-prior", "noisy")
+    )
     assert ideal > gazed > noisy
     assert "listeners are simulated" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert "168 of 168 scores are already" in command("evaluate", "out/study.toml", "-o", "out")[2]

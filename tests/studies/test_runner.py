@@ -10,10 +10,10 @@ from contextlib import closing
 import numpy as np
 import pytest
 import soundfile
+from support import short_scene
 
 import gazebeam
 from gazebeam.scenes.files import write_scene
-from support import short_scene
 
 SCENE = """
 [[scenes]]
@@ -56,17 +56,26 @@ def test_every_combination_is_scored_as_the_library_scores_it(tmp_path):
     (row,) = (row for row in rows if wanted.items() <= row.items())
     scene = gazebeam.simulate({"duration_s": 2, "noise": {"azimuths_deg": [90, 180]}, "snr_db": 6, "seed": 2})
     out = gazebeam.enhance(scene.mixture, 16_000, method="mvdr-fixed", settings={"azimuth_deg": 30})
-    assert float(row["value"]) == pytest.approx(gazebeam.score(scene.target[16_000:], out[16_000:], 16_000, "si_sdr_db"), abs=1e-4)
+    assert float(row["value"]) == pytest.approx(
+        gazebeam.score(scene.target[16_000:], out[16_000:], 16_000, "si_sdr_db"), abs=1e-4
+    )
     assert (row["head"], row["speech"]) == ("the built-in head", "the built-in synthetic voices")
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
-    assert (page.count("<audio"), page.count("<img"), "mvdr-gaze − noisy" in page, "http" in page[:2000]) == (5, 1, True, False)
+    assert (page.count("<audio"), page.count("<img"), "mvdr-gaze − noisy" in page, "http" in page[:2000]) == (
+        5,
+        1,
+        True,
+        False,
+    )
 
 
 def test_one_core_all_cores_and_a_cluster_agree(tmp_path):
     distributed = pytest.importorskip("distributed")
     alone = evaluate(tmp_path, STUDY)
     assert evaluate(tmp_path, STUDY, "cores", jobs=2) == alone
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
         assert evaluate(tmp_path, STUDY, "cluster", scheduler=cluster.scheduler_address) == alone
 
 
@@ -74,7 +83,9 @@ def test_a_killed_study_resumes_where_it_was(tmp_path):
     (tmp_path / "mine.py").write_text(MINE)
     (tmp_path / "study.toml").write_text(WITH_MINE)
     (tmp_path / "calls.block").touch()
-    with subprocess.Popen([sys.executable, "-m", "gazebeam", "evaluate", "study.toml", "-o", "out", "--jobs", "1"], cwd=tmp_path) as run:
+    with subprocess.Popen(
+        [sys.executable, "-m", "gazebeam", "evaluate", "study.toml", "-o", "out", "--jobs", "1"], cwd=tmp_path
+    ) as run:
         while calls(tmp_path) < 3 and run.poll() is None:
             time.sleep(0.02)
         os.kill(run.pid, signal.SIGKILL)
@@ -126,7 +137,11 @@ def test_recordings_are_scored_against_a_reference_that_is_out_of_step(tmp_path)
 
 def test_users_text_stays_text(tmp_path):
     name = r"=<script>$\frac$</script>"
-    rows = evaluate(tmp_path, f"title = '{name}'\n" + STUDY.replace('"pair"', f"'{name}'").replace('"mvdr-fixed"', f"{{name = 'mvdr-fixed', label = '{name}'}}"))
+    rows = evaluate(
+        tmp_path,
+        f"title = '{name}'\n"
+        + STUDY.replace('"pair"', f"'{name}'").replace('"mvdr-fixed"', f"{{name = 'mvdr-fixed', label = '{name}'}}"),
+    )
     assert rows[0]["scene"] == f"'{name}"
     assert "<script" not in (tmp_path / "out/report.html").read_text(encoding="utf-8")
 

@@ -23,6 +23,11 @@ def test_mixtures_have_the_stated_snr_at_the_front_microphones():
 
 
 def test_command_writes_a_model_that_says_how_it_was_made(command, tmp_path):
-    assert command("train", "directionality", "--speech", BUILT_IN, "-o", "m.npz", "--mixtures", 2, "--steps", 5, "--jobs", 1)[0] == 0
+    assert (
+        command(
+            "train", "directionality", "--speech", BUILT_IN, "-o", "m.npz", "--mixtures", 2, "--steps", 5, "--jobs", 1
+        )[0]
+        == 0
+    )
     made = Estimators.read(tmp_path / "m.npz").made
     assert (made["mixtures"], made["speech"], made["rooms"]) == (2, "scenes/voices", "random rooms")

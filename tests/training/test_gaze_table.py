@@ -38,7 +38,9 @@ def test_other_positions_shift_their_nearest_rows():
 
 def test_command_fits_each_listener_and_enhance_takes_the_table(command, tmp_path):
     for name, offset_deg in (("a", 0), ("b", 15)):
-        scene = gazebeam.simulate({"noise": {"kind": "speech-shaped", "azimuths_deg": [180]}, "listener": {"tracker_offset_deg": offset_deg}})
+        scene = gazebeam.simulate(
+            {"noise": {"kind": "speech-shaped", "azimuths_deg": [180]}, "listener": {"tracker_offset_deg": offset_deg}}
+        )
         write_scene(tmp_path / name, scene)
     (tmp_path / "trials.csv").write_text(
         "listener,gaze,turns,voices,azimuths_deg\nA,a/gaze.csv,a/turns.csv,,\nB,b/gaze.csv,,b/voices.wav,30 -30\n"

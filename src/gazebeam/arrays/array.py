@@ -24,6 +24,7 @@ class Array:
     rate: int
     name: str = "array"
     generic: bool = False  # a stand-in for the wearer's head, not a measurement of it
+    positions_m: Real | None = None  # (mics, 3): ahead, to the left and up from the head's centre
 
     @property
     def references(self) -> list[int]:
@@ -34,10 +35,17 @@ class Array:
             found += sorted(own, key=lambda index: self.mics[index] != f"{side}-front")[:1]
         return found or [0]
 
+    @property
+    def ears(self) -> list[str]:
+        """The side of each output channel."""
+        return [self.mics[m].split("-")[0] for m in self.references]
+
     def select(self, mics: Sequence[str]) -> Self:
         """These microphones, in this order."""
         check_mics(mics, self.mics, self.name)
-        return replace(self, mics=tuple(mics), responses=self.responses[:, [self.mics.index(mic) for mic in mics]])
+        order = [self.mics.index(mic) for mic in mics]
+        positions_m = None if self.positions_m is None else self.positions_m[order]
+        return replace(self, mics=tuple(mics), responses=self.responses[:, order], positions_m=positions_m)
 
     def thinned(self, step_deg: float) -> Self:
         """Only the directions nearest to the multiples of a step."""

@@ -1,6 +1,8 @@
 """Measured arrays from SOFA files (AES69)."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,54 +10,89 @@ from typing import Any
 import h5py
 import numpy as np
 
-from gazebeam.arrays.array import MAX_MICS, MIN_MICS, Array
+from gazebeam.arrays.array import MIN_MICS, Array
+from gazebeam.arrays.measured import (
+    MAX_LEVEL_SAMPLES,
+    PLAIN_SHADOW_DB,
+    checked,
+    left_advantage_db,
+    require_sound,
+    without_bulk_delay,
+)
+from gazebeam.arrays.sphere import RADIUS_M, SOURCE_DISTANCE_M, mic_directions
 from gazebeam.dsp.angles import unit_vectors, wrap_deg
 from gazebeam.errors import InputError
+from gazebeam.files.output import replacing
 from gazebeam.types import Integer, Real
 
-MAX_LEVEL_SAMPLES = 2**26  # 360 directions of 16 microphones at 11,000 taps
+MAX_RECEIVERS, MAX_MEASUREMENTS = 128, 200_000
 _LEVEL_WITHIN_DEG = 10.0
 _RING_WIDTH_DEG = 1.0
-_ONSET_SHARE = 0.1  # of a response's peak
-_BEFORE_ONSET_S = 0.001
 _MAX_DELAY_S = 0.1
 _MIDLINE_M = 0.005
 _CANAL_OFFSET_M = 0.01  # below or inside an aid's microphones
-_PLAIN_SHADOW_DB = 3.0
+_NAMES, _GENERIC = "GazebeamMicrophones", "GazebeamModelled"
+_SMALL_VARIABLES = (
+    "SourcePosition",
+    "ListenerPosition",
+    "ListenerView",
+    "ReceiverPosition",
+    "Data.Delay",
+    "Data.SamplingRate",
+)
 
 
 def read_array(path: str | PathLike[str]) -> Array:
     """The level directions of a SOFA file with impulse responses. Receivers are named from their positions."""
-    path = Path(path)
+    return checked(read_sofa(Path(path)), f"gazebeam array import {path} --positive right -o corrected.sofa")
+
+
+def read_sofa(path: Path) -> Array:
+    """Without checking which way round it is."""
     if not path.is_file():
         raise InputError(f"There is no array file {path}.")
     try:
-        with h5py.File(path, "r") as sofa:
+        with h5py.File(path, "r") as sofa, np.errstate(all="ignore"):
             return _read(sofa, path)
     except InputError:
         raise
-    except (OSError, KeyError, IndexError, RuntimeError, TypeError, ValueError):
-        raise InputError(f"{path} is damaged, or is not a SOFA file with impulse responses (Data.IR).") from None
+    except (OSError, LookupError, ArithmeticError, AttributeError, RuntimeError, TypeError, ValueError):
+        raise InputError(
+            f"{path} is damaged, or is not a SOFA file with impulse responses (Data.IR). "
+            "`gazebeam array import` converts MAT files and folders of WAV files."
+        ) from None
 
 
 def _read(sofa: Any, path: Path) -> Array:
-    measurements, receivers, taps = sofa["Data.IR"].shape
-    if not MIN_MICS <= receivers <= MAX_MICS:
-        raise InputError(f"{path} has {receivers} receivers, but an array needs {MIN_MICS} to {MAX_MICS}.")
+    measurements, receivers, taps, *emitters = sofa["Data.IR"].shape
+    if not MIN_MICS <= receivers <= MAX_RECEIVERS or measurements > MAX_MEASUREMENTS or emitters not in ([], [1]):
+        limits = f"{MIN_MICS} to {MAX_RECEIVERS} receivers, one emitter and at most {MAX_MEASUREMENTS:,} measurements"
+        raise InputError(f"Data.IR in {path} has the shape {sofa['Data.IR'].shape}, but gazebeam reads {limits}.")
+    if any(sofa[name].size > 3 * MAX_MEASUREMENTS * MAX_RECEIVERS for name in _SMALL_VARIABLES if name in sofa):
+        raise ValueError
     rows, azimuth_deg = _level_directions(sofa, measurements, path)
     if len(rows) * receivers * taps > MAX_LEVEL_SAMPLES:
         raise InputError(f"The level responses in {path} exceed {MAX_LEVEL_SAMPLES:,} samples. Shorten them.")
-    responses = sofa["Data.IR"][np.sort(rows)][rows.argsort().argsort()].astype(float)  # h5py reads in rising order
+    responses = sofa["Data.IR"][np.sort(rows)][rows.argsort().argsort()]  # h5py reads in rising order
+    responses = responses.reshape(len(rows), receivers, taps).astype(float)
     rate = round(float(np.ravel(sofa["Data.SamplingRate"])[0]))
-    if rate < 8000 or not np.isfinite(responses).all() or not responses.any(axis=-1).all():
-        raise InputError(f"{path} has empty or non-finite responses, or a rate under 8 kHz. Export it again.")
-    delays = np.broadcast_to(sofa.get("Data.Delay", 0.0), (measurements, receivers))[rows]
+    require_sound(responses, rate, str(path))
+    delays = np.asarray(sofa.get("Data.Delay", np.zeros((1, receivers))), float).reshape(-1, receivers)
+    delays = np.broadcast_to(delays, (measurements, receivers))[rows]
     if not np.ptp(delays) <= _MAX_DELAY_S * rate:
         raise InputError(f"Data.Delay in {path} spans more than {_MAX_DELAY_S} s. It must be in samples.")
-    responses = _without_bulk_delay(_delayed(responses, delays - delays.min()), rate)
+    responses = without_bulk_delay(_delayed(responses, delays - delays.min()), rate)
     positions = np.broadcast_to(_cartesian(sofa["ReceiverPosition"]), (receivers, 3))
-    sides = _sides(positions, _left_advantage_db(responses, azimuth_deg), path)
-    return Array(_names(positions, sides), azimuth_deg, responses, rate, path.name)
+    names = tuple(_text(sofa.attrs.get(_NAMES, "")).split(","))
+    if len(set(names)) != receivers or not all(name.startswith(("left-", "right-", "centre-")) for name in names):
+        names = _names(positions, _sides(positions, left_advantage_db(responses, azimuth_deg)))
+    return Array(
+        names, azimuth_deg, responses, rate, path.name, _text(sofa.attrs.get(_GENERIC, "")) == "yes", positions
+    )
+
+
+def _text(attribute: Any) -> str:
+    return attribute.decode(errors="replace") if isinstance(attribute, bytes) else str(attribute)
 
 
 def _cartesian(variable: Any) -> Real:
@@ -78,6 +115,8 @@ def _level_directions(sofa: Any, measurements: int, path: Path) -> tuple[Integer
     elevation_deg = np.degrees(np.arctan2(z, np.hypot(x, y)))
     ring_deg = elevation_deg[np.abs(elevation_deg).argmin()]
     level = np.flatnonzero(np.abs(elevation_deg - ring_deg) <= _RING_WIDTH_DEG)
+    if not np.isfinite(azimuth_deg).all():
+        raise ValueError
     level = level[np.argsort(-np.hypot(x, y)[level], kind="stable")]
     azimuths, first = np.unique(azimuth_deg[level], return_index=True)
     if abs(ring_deg) > _LEVEL_WITHIN_DEG or len(azimuths) < 2:
@@ -95,30 +134,10 @@ def _delayed(responses: Real, delays: Real) -> Real:
     return np.fft.irfft(np.fft.rfft(responses, size) * turn, size)
 
 
-def _without_bulk_delay(responses: Real, rate: int) -> Real:
-    magnitude = np.abs(responses)
-    onset = (magnitude >= _ONSET_SHARE * magnitude.max(axis=(1, 2), keepdims=True)).any(axis=(0, 1)).argmax()
-    return responses[..., max(0, int(onset) - round(_BEFORE_ONSET_S * rate)) :]
-
-
-def _left_advantage_db(responses: Real, azimuth_deg: Real) -> Real:
-    """How much louder each microphone is for sources on the left than on the right."""
-    level_db = 10 * np.log10((responses**2).sum(axis=-1))
-    lateral = np.sin(np.radians(azimuth_deg))
-    lateral -= lateral.mean()
-    slope: Real = lateral @ level_db / max(lateral @ lateral, 1e-9)
-    return 2 * slope
-
-
-def _sides(positions: Real, left_advantage_db: Real, path: Path) -> list[str]:
+def _sides(positions: Real, advantage_db: Real) -> list[str]:
     """Each receiver's side, by its position or, in a file without positions, by the head's shadow."""
     placed = np.sign(positions[:, 1]) * (np.abs(positions[:, 1]) > _MIDLINE_M)
-    heard = np.sign(left_advantage_db) * (np.abs(left_advantage_db) > _PLAIN_SHADOW_DB)
-    if placed.any() and (heard == -placed)[placed != 0].all():
-        raise InputError(
-            f"{path} is mirrored: its receivers are louder for sources on the other side of the head. "
-            "Negate the azimuths in SourcePosition (positive is left), or swap the receivers."
-        )
+    heard = np.sign(advantage_db) * (np.abs(advantage_db) > PLAIN_SHADOW_DB)
     return [("right", "centre", "left")[int(side) + 1] for side in (placed if placed.any() else heard)]
 
 
@@ -133,3 +152,47 @@ def _names(positions: Real, sides: Sequence[str]) -> tuple[str, ...]:
         between = ["middle"] if len(own) == 3 else [str(number) for number in range(2, len(own))]
         names |= {m: f"{side}-{place}" for m, place in zip(own, ["front", *between, "rear"], strict=False)}
     return tuple(names[m] for m in range(len(sides)))
+
+
+def write_sofa(path: Path, array: Array) -> None:
+    """As GeneralFIR 1.0. Positions that are not known are those of the built-in head."""
+    import h5netcdf
+
+    directions, mics, taps = array.responses.shape
+    positions_m = RADIUS_M * mic_directions(array.mics) if array.positions_m is None else array.positions_m
+    sources = np.column_stack([array.azimuth_deg % 360, np.zeros(directions), np.full(directions, SOURCE_DISTANCE_M)])
+    cartesian, now = {"Type": "cartesian", "Units": "metre"}, f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S}"
+    variables: dict[str, tuple[str, Any, dict[str, str]]] = {
+        "ListenerPosition": ("IC", np.zeros((1, 3)), cartesian),
+        "ReceiverPosition": ("RCI", positions_m[..., None], cartesian),
+        "SourcePosition": ("MC", sources, {"Type": "spherical", "Units": "degree, degree, metre"}),
+        "EmitterPosition": ("ECI", np.zeros((1, 3, 1)), cartesian),
+        "Data.IR": ("MRN", array.responses, {}),
+        "Data.SamplingRate": ("I", [array.rate], {"Units": "hertz"}),
+        "Data.Delay": ("IR", np.zeros((1, mics)), {}),
+    }
+    about = {
+        "Conventions": "SOFA",
+        "Version": "2.1",
+        "SOFAConventions": "GeneralFIR",
+        "SOFAConventionsVersion": "1.0",
+        "APIName": "gazebeam",
+        "APIVersion": version("gazebeam"),
+        "AuthorContact": "",
+        "Comment": "The level directions only. The source distance is nominal.",
+        "DataType": "FIR",
+        "License": "That of the data which it was made from",
+        "Organization": "",
+        "RoomType": "free field",
+        "DateCreated": now,
+        "DateModified": now,
+        "Title": array.name,
+        _NAMES: ",".join(array.mics),
+        _GENERIC: "yes" if array.generic else "no",
+    }
+    with replacing(path) as draft, h5netcdf.File(draft, "w") as sofa:
+        sofa.attrs.update({key: np.bytes_(text.encode()) for key, text in about.items()})
+        sofa.dimensions = {"I": 1, "C": 3, "E": 1, "M": directions, "R": mics, "N": taps}
+        for name, (dimensions, values, attributes) in variables.items():
+            variable = sofa.create_variable(name, tuple(dimensions), data=np.asarray(values, float))
+            variable.attrs.update({key: np.bytes_(text) for key, text in attributes.items()})

@@ -20,7 +20,7 @@ AZIMUTH_DEG = np.arange(-180, 180, 7.5)
 _RATE = 48_000
 _TAPS = 256
 _LEAD_S = 0.0015  # before the wave would reach the centre, so that the responses are causal
-_SOURCE_DISTANCE_M = 1.5
+SOURCE_DISTANCE_M = 1.5
 _EAR_AZIMUTH_DEG = 95.0  # ear canals lie a little behind the head's centre
 _AID_AZIMUTH_DEG, _AID_ELEVATION_DEG = 100.0, 15.0  # an aid sits above and behind the canal
 _MOUTH_M, _MOUTH_ELEVATION_DEG = 0.11, -25.0  # from the centre
@@ -31,13 +31,17 @@ def built_in_array(
 ) -> Array:
     """A rigid sphere with the named microphones; `spacing_m` lies between an aid's front and rear one."""
     check_mics(mics, MIC_NAMES, NAME.capitalize())
-    if not 0.04 <= radius_m <= 0.15:
-        raise InputError(f"The head's radius must be 0.04 to 0.15 m, not {radius_m:g}.")
+    check_radius(radius_m)
     if not 0.002 <= spacing_m <= 0.05:
         raise InputError(f"The microphone spacing must be 0.002 to 0.05 m, not {spacing_m:g}.")
     cosines = unit_vectors(AZIMUTH_DEG, 0) @ mic_directions(mics, radius_m, spacing_m).T
-    transfer = sphere_transfer(cosines, response_frequencies_hz(), radius_m, _SOURCE_DISTANCE_M)
+    transfer = sphere_transfer(cosines, response_frequencies_hz(), radius_m, SOURCE_DISTANCE_M)
     return replace(array_from_transfer(mics, transfer, NAME), generic=True)
+
+
+def check_radius(radius_m: float) -> None:
+    if not 0.04 <= radius_m <= 0.15:
+        raise InputError(f"The head's radius must be 0.04 to 0.15 m, not {radius_m:g}.")
 
 
 def response_frequencies_hz() -> Real:
@@ -68,7 +72,7 @@ def mouth_transfer(mics: Sequence[str], frequencies_hz: Real) -> Complex:
     """How the wearer's own voice differs from a talker straight ahead, (mics, frequencies), at about the same level."""
     directions = mic_directions(mics)
     mouth = sphere_transfer(directions @ unit_vectors(0, _MOUTH_ELEVATION_DEG), frequencies_hz, RADIUS_M, _MOUTH_M)
-    ahead = sphere_transfer(directions[:, 0], frequencies_hz, RADIUS_M, _SOURCE_DISTANCE_M)
+    ahead = sphere_transfer(directions[:, 0], frequencies_hz, RADIUS_M, SOURCE_DISTANCE_M)
     ratio: Complex = mouth / ahead / np.abs(mouth[:, 0]).mean()
     return ratio
 
@@ -81,9 +85,10 @@ def sphere_transfer(cosines: Real, frequencies_hz: Real, radius_m: float, distan
     """
     wavenumber = 2 * np.pi * np.maximum(frequencies_hz, 1e-3) / SPEED_OF_SOUND_M_S
     ka, kr = wavenumber * radius_m, wavenumber * distance_m
-    step_a, step_r = 1 / ka + 1j, 1 / kr + 1j  # h₁/h₀
-    ratio = np.exp(1j * ka) / ka  # (r/ka²)·e^(jkr)·h₀(kr)/h₀(ka)
-    terms = []
+    step_a: Complex = 1 / ka + 1j  # h₁/h₀
+    step_r: Complex = 1 / kr + 1j
+    ratio: Complex = np.exp(1j * ka) / ka  # (r/ka²)·e^(jkr)·h₀(kr)/h₀(ka)
+    terms: list[Complex] = []
     for n in range(int(ka.max()) + 30):
         terms.append((2 * n + 1) * ratio / (step_a - n / ka))
         ratio = ratio * step_r / step_a

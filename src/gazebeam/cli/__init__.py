@@ -6,7 +6,21 @@ import sys
 
 import typer
 
-from gazebeam.cli import demo, enhance, evaluate, methods, reproduce, score, simulate, train
+from gazebeam.cli import (
+    array,
+    batch,
+    demo,
+    enhance,
+    evaluate,
+    inspect,
+    live,
+    methods,
+    replay,
+    reproduce,
+    score,
+    simulate,
+    train,
+)
 from gazebeam.errors import InputError
 
 app = typer.Typer(
@@ -16,16 +30,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (
-    demo.demo,
-    enhance.enhance,
-    methods.methods,
-    score.score,
-    simulate.simulate,
-    evaluate.evaluate,
-    reproduce.reproduce,
-):
-    app.command()(command)
+for module in (demo, enhance, batch, inspect, methods, score, simulate, evaluate, reproduce, live, replay):
+    app.command()(getattr(module, module.__name__.rpartition(".")[2]))
+app.add_typer(array.app, name="array")
 app.add_typer(train.app, name="train")
 
 

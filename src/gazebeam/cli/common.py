@@ -1,10 +1,10 @@
 """What several commands share."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -17,6 +17,44 @@ SpeechFolder = Annotated[
 ]
 Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Processes to use. [default: one a core]")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this dask.distributed cluster.")]
+Mics = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME,...",
+        help="Each channel's microphone: left- or right-, then front, middle, rear or canal; or skip. "
+        "[default: left-front,left-rear,right-front,right-rear]",
+    ),
+]
+HeadRadius = Annotated[float | None, typer.Option(metavar="M", help="Of the built-in head. [default: 0.0875]")]
+MicSpacing = Annotated[float | None, typer.Option(metavar="M", help="Of the built-in aids. [default: 0.014]")]
+MethodName = Annotated[str | None, typer.Option(metavar="NAME", help="See `gazebeam methods`. [default: attend]")]
+MethodSettings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A setting; see `gazebeam methods NAME`.")
+]
+NoiseFiles = Annotated[
+    list[Path] | None,
+    typer.Option(
+        metavar="FILE",
+        help="The noise alone, in as many files as the audio. [the papers' beams: else the first second]",
+    ),
+]
+GazeLayout = Annotated[
+    str | None,
+    typer.Option(metavar="KEY=VALUE,...", help="Stream, columns, unit and sign of gaze without a fixed format."),
+]
+GazeOffset = Annotated[float | None, typer.Option(metavar="SECONDS", help="Audio time at which the gaze clock read 0.")]
+GazeBias = Annotated[float | None, typer.Option(metavar="DEG", help="Subtracted from the gaze angles.")]
+Audiogram = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Apply NAL-R for this table of frequency_hz, left_db_hl, right_db_hl."),
+]
+Ratio = Annotated[float | None, typer.Option(metavar="R", help="Three-band compression. [default: 1, linear]")]
+FullScale = Annotated[
+    float | None, typer.Option(metavar="DB", help="dB SPL of an input with an RMS of 1. [default: 100]")
+]
+Headroom = Annotated[float | None, typer.Option(metavar="DB", help="Lower the prescribed output by this. [default: 0]")]
+Limit = Annotated[float | None, typer.Option(metavar="DB", help="The limiter's ceiling. [default: -6]")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 @contextmanager
@@ -31,3 +69,8 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
         task = progress.add_task(label, total=1)
         yield lambda share: progress.update(task, completed=share)
+
+
+def given(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that the user gave, as settings take them."""
+    return {name: value for name, value in options.items() if value is not None and value != []}

@@ -3,65 +3,54 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from gazebeam.cli.common import ArrayFile, progress_bar
-from gazebeam.errors import InputError
+from gazebeam.cli import common
 
 
 def enhance(
     audio: Annotated[Path, Argument(metavar="IN", help="Recording with a channel for each microphone.")],
     output: Annotated[Path, Option("--output", "-o", metavar="OUT", help="Enhanced audio (.wav or .flac).")],
-    gaze: Annotated[Path | None, Option(metavar="FILE", help="Table of time_s and azimuth_deg.")] = None,
-    gaze_offset: Annotated[float, Option(metavar="SECONDS", help="Audio time at which the gaze clock read 0.")] = 0,
-    gaze_bias_deg: Annotated[float, Option(metavar="DEG", help="Subtracted from the gaze angles.")] = 0,
+    add_channels: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="A file with the next channels; repeat it.")
+    ] = None,
+    audio_stream: Annotated[
+        str | None, Option(metavar="NAME", help="The audio's stream, if IN is an XDF file.")
+    ] = None,
+    gaze: Annotated[Path | None, Option(metavar="FILE", help="A gaze table, or a tracker's file or folder.")] = None,
+    gaze_layout: common.GazeLayout = None,
+    gaze_offset: common.GazeOffset = None,
+    gaze_point: Annotated[
+        str | None, Option(metavar="GAZE_S:AUDIO_S", help="A later moment on both clocks, to correct drift.")
+    ] = None,
+    gaze_sound: Annotated[
+        Path | None, Option(metavar="FILE", help="The tracker's video or sound, to find offset and drift.")
+    ] = None,
+    gaze_sound_start: Annotated[
+        float | None, Option(metavar="SECONDS", help="Gaze time at which that sound starts.")
+    ] = None,
+    gaze_bias_deg: common.GazeBias = None,
     fixation: Annotated[
         str | None, Option(metavar="START:END", help="Audio seconds of looking straight ahead, to measure the bias.")
     ] = None,
-    array: ArrayFile = None,
-    mics: Annotated[
-        str | None,
-        Option(
-            metavar="NAME,...",
-            help="Each channel's microphone: left- or right-, then front, middle, rear or canal. "
-            "[default: left-front,left-rear,right-front,right-rear]",
-        ),
-    ] = None,
-    head_radius_m: Annotated[float | None, Option(metavar="M", help="Of the built-in head. [default: 0.0875]")] = None,
-    mic_spacing_m: Annotated[float | None, Option(metavar="M", help="Of the built-in aids. [default: 0.014]")] = None,
-    method: Annotated[str | None, Option(metavar="NAME", help="See `gazebeam methods`.")] = None,
-    setting: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting; see `gazebeam methods NAME`.")
-    ] = None,
-    noise: Annotated[
-        Path | None, Option(metavar="FILE", help="Recording of the noise alone. [default: the first second]")
-    ] = None,
+    array: common.ArrayFile = None,
+    mics: common.Mics = None,
+    head_radius_m: common.HeadRadius = None,
+    mic_spacing_m: common.MicSpacing = None,
+    method: common.MethodName = None,
+    settings: common.MethodSettings = None,
+    noise: common.NoiseFiles = None,
+    audiogram: common.Audiogram = None,
+    compression_ratio: common.Ratio = None,
+    full_scale_db_spl: common.FullScale = None,
+    headroom_db: common.Headroom = None,
+    limit_dbfs: common.Limit = None,
     trace: Annotated[Path | None, Option(metavar="FILE.csv", help="Write the beam's direction over time.")] = None,
+    report: Annotated[Path | None, Option(metavar="FILE.html", help="Write a page to look at and listen to.")] = None,
+    checks: Annotated[bool, Option(help="Check the channel order, and whether gaze mirrors the talkers.")] = True,
 ) -> None:
     """Enhance a recording."""
-    from gazebeam.gaze.track import parse_span
-    from gazebeam.recordings import Job, enhance_file
+    options = common.given(locals())
+    from gazebeam.recordings.enhance import enhance_file
+    from gazebeam.recordings.settings import Job
 
-    job = Job(
-        audio,
-        output,
-        gaze=gaze,
-        gaze_offset_s=gaze_offset,
-        gaze_bias_deg=gaze_bias_deg,
-        fixation_s=parse_span(fixation) if fixation else None,
-        array=array,
-        mics=mics,
-        head_radius_m=head_radius_m,
-        mic_spacing_m=mic_spacing_m,
-        method=method,
-        settings=dict(map(_pair, setting or [])),
-        noise=noise,
-        trace=trace,
-    )
-    with progress_bar("Enhancing") as show:
-        enhance_file(job, show)
-
-
-def _pair(text: str) -> tuple[str, str]:
-    key, equals, value = text.partition("=")
-    if not equals:
-        raise InputError(f"--set takes KEY=VALUE, such as wiener=true, not '{text}'.")
-    return key.strip().replace("-", "_"), value.strip()
+    with common.progress_bar("Enhancing") as show:
+        enhance_file(Job.parse(options, "enhance"), show)

@@ -4,6 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from gazebeam.cli.common import AsJson
+
 
 def score(
     clean: Annotated[Path, Argument(help="The talkers alone.")],
@@ -11,7 +13,7 @@ def score(
     metric: Annotated[
         list[str] | None, Option(metavar="NAME", help="Repeat for several. [default: estoi, segsnr_db, si_sdr_db]")
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Score audio against the clean speech, after removing any delay between them."""
     from gazebeam.metrics.files import score_files

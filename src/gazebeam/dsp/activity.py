@@ -20,7 +20,7 @@ def frame_energies(signal: Real, size: int) -> Real:
 
 def active(energies: Real, range_db: float = _LEVEL_RANGE_DB) -> Mask:
     """Which frames (first axis) lie within a range of the loudest."""
-    return energies > energies.max(axis=0, initial=0) * 10 ** (-range_db / 10)
+    return np.asarray(energies > energies.max(axis=0, initial=0) * 10 ** (-range_db / 10))
 
 
 def active_power(signal: Real, rate: int) -> float:

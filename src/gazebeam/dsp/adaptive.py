@@ -5,12 +5,12 @@ A matrix is (mics, mics, bins), of which the lower triangle is used; a vector is
 
 from typing import Any
 
-from gazebeam.dsp.jit import kernel
+from gazebeam.dsp.jit import subkernel
 from gazebeam.dsp.lanes import LANES, conjugate, load, pair, power, root, splat, store
 from gazebeam.types import Real
 
 
-@kernel
+@subkernel
 def add_outer(covariance: Real, keep: float, vector: Real, weight: Real) -> None:
     """Γ ← keep·Γ + weight·x·xᴴ, with a real weight for each bin."""
     for m in range(len(vector)):
@@ -20,7 +20,7 @@ def add_outer(covariance: Real, keep: float, vector: Real, weight: Real) -> None
                 store(covariance, (m, n, k), keep * load(covariance, (m, n, k)) + load(weight, (k,)) * outer)
 
 
-@kernel
+@subkernel
 def factorise(covariance: Real, loading: float, factor: Real) -> None:
     """The Cholesky factor L of Γ + loading·I, with the reciprocals of its diagonal in place of the diagonal."""
     for n in range(len(covariance)):
@@ -37,7 +37,7 @@ def factorise(covariance: Real, loading: float, factor: Real) -> None:
                 store(factor, (m, n, k), below * load(factor, (n, n, k)).real)
 
 
-@kernel
+@subkernel
 def whiten(factor: Real, vector: Real, out: Real) -> None:
     """L⁻¹x."""
     for m in range(len(factor)):
@@ -48,7 +48,7 @@ def whiten(factor: Real, vector: Real, out: Real) -> None:
             store(out, (m, k), rest * load(factor, (m, m, k)).real)
 
 
-@kernel
+@subkernel
 def mvdr(factor: Real, steering: Real, weights: Real, array_gain: Real) -> None:
     """w = Γ⁻¹d/q and q = dᴴΓ⁻¹d."""
     whiten(factor, steering, weights)
@@ -61,7 +61,7 @@ def mvdr(factor: Real, steering: Real, weights: Real, array_gain: Real) -> None:
             store(weights, (m, k), rest * load(factor, (m, m, k)).real)
 
 
-@kernel
+@subkernel
 def total_power(vector: Real, out: Real) -> None:
     """‖x‖², kept above zero."""
     for k in range(0, len(out), LANES):
@@ -71,7 +71,7 @@ def total_power(vector: Real, out: Real) -> None:
         store(out, (k,), total)
 
 
-@kernel
+@subkernel
 def inner(a: Real, b: Real, k: int) -> Any:
     """aᴴb for the lanes from bin k."""
     total = pair(0, 0)

@@ -9,7 +9,7 @@ from gazebeam.types import Integer, Real
 
 def wrap_deg(azimuth_deg: ArrayLike) -> Real:
     """The same directions within [−180, 180)."""
-    return (np.asarray(azimuth_deg, float) + 180) % 360 - 180
+    return np.asarray((np.asarray(azimuth_deg, float) + 180) % 360 - 180)
 
 
 def unit_vectors(azimuth_deg: ArrayLike, elevation_deg: ArrayLike) -> Real:

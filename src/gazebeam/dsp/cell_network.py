@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazebeam.dsp.jit import kernel
+from gazebeam.dsp.jit import subkernel
 from gazebeam.dsp.lanes import LANES, load, padded, splat, store
 from gazebeam.dsp.nonlinear import logistic, tanh
 from gazebeam.types import Integer, Real
@@ -114,7 +114,7 @@ def build_network(shape: Shape, weights: Mapping[str, Real]) -> CellNetwork:
     )
 
 
-@kernel
+@subkernel
 def step_network(net: CellNetwork) -> None:
     shape, features, stack, scratch, summary, whole = (
         net.shape,
@@ -156,7 +156,7 @@ def step_network(net: CellNetwork) -> None:
     _over_cells(net.cell_weights[2], net.cell_biases[2], stack, net.outputs, -np.inf)
 
 
-@kernel
+@subkernel
 def _over_cells(weights: Real, bias: Real, inputs: Real, out: Real, least: float) -> None:
     """max(W·x + b, least) for each cell."""
     width = inputs.shape[1]
@@ -175,7 +175,7 @@ def _over_cells(weights: Real, bias: Real, inputs: Real, out: Real, least: float
                     store(out, (row + offset, place), max(sums[offset] + load(bias, (row + offset, place)), least))
 
 
-@kernel
+@subkernel
 def _times_vector(weights: Real, vector: Real, out: Real) -> None:
     for block in range(len(weights)):
         a0 = a1 = a2 = a3 = a4 = a5 = a6 = a7 = splat(0)
@@ -189,7 +189,7 @@ def _times_vector(weights: Real, vector: Real, out: Real) -> None:
             store(out, (block * _WIDE + part * LANES,), total)
 
 
-@kernel
+@subkernel
 def _lstm(gates: Real, cell: Real, out: Real) -> None:
     """The gates are in torch's order: input, forget, candidate, output."""
     size = len(cell)

@@ -24,7 +24,7 @@ def normalised(covariance: Complex) -> Complex:
 
 def loaded(covariance: Complex, share: float | Real) -> Complex:
     """Normalised matrices with uncorrelated noise added, `share` (one value, or one a bin) of their power."""
-    return normalised(covariance) + np.reshape(share, (-1, 1, 1)) * np.eye(covariance.shape[-1])
+    return np.asarray(normalised(covariance) + np.reshape(share, (-1, 1, 1)) * np.eye(covariance.shape[-1]))
 
 
 def whitener(covariance: Complex) -> Complex:

@@ -95,4 +95,4 @@ def deviations(observed: Real, expected: Real) -> Real:
 
 def similarities(deviation: Real, variance: Real) -> Real:
     """s = exp(−deviation²/2σ²), kept above the denormals."""
-    return np.exp(np.maximum(deviation**2 * (-0.5 / variance), -30))
+    return np.asarray(np.exp(np.maximum(deviation**2 * (-0.5 / variance), -30)))

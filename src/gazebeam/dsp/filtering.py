@@ -6,7 +6,7 @@ The delay is then only the part of the filter before its centre, however long th
 import numpy as np
 
 from gazebeam.dsp.filterbank import Filterbank
-from gazebeam.dsp.jit import kernel
+from gazebeam.dsp.jit import kernel, subkernel
 from gazebeam.dsp.lanes import LANES, load, splat, store
 from gazebeam.types import Complex, Integer, Real
 
@@ -32,11 +32,14 @@ class FilterAndSum:
         # The last filter and the present one. Beyond each one's taps is what it must add to keep the DC offset.
         self._filters = np.zeros((2, len(references), mics, len(lags) + 1), np.float32)
         self._filters[:, range(len(references)), references, before] = 1
-        self._none = (np.empty((0, len(references), mics, bank.size), np.float32), np.empty((0, mics), np.float32))
+        self._none: tuple[Real, Real] = (
+            np.empty((0, len(references), mics, bank.size), np.float32),
+            np.empty((0, mics), np.float32),
+        )
         self._pending = 0
 
     def push(self, block: Real, transfer: Complex | None = None, offsets: Real | None = None) -> Real:
-        """`transfer` is (frames, ears, mics, bins) and `offsets` is `Offsets.remove`'s, for the frames that end here."""
+        """With the filters, (frames, ears, mics, bins), and the DC offsets of the frames that end in the block."""
         circular, levels = self._none
         if transfer is not None and offsets is not None:
             circular, levels = np.fft.irfft(transfer, self._size), offsets * self._offset_scale
@@ -88,7 +91,7 @@ def _filter(
     return out
 
 
-@kernel
+@subkernel
 def _renew(filters: Real, circular: Real, offsets: Real, lags: Integer, taper: Real, references: Integer) -> None:
     taps = len(lags)
     for ear in range(len(references)):
@@ -101,7 +104,7 @@ def _renew(filters: Real, circular: Real, offsets: Real, lags: Integer, taper: R
             filters[1, ear, 0, taps] -= at_dc * offsets[m]
 
 
-@kernel
+@subkernel
 def _convolve(signal: Real, first: int, count: int, filters: Real, out: Real) -> None:
     """Both ears share each pass over the signal."""
     last, taps = len(filters) - 1, filters.shape[-1] - 1

@@ -16,18 +16,25 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Enough freedom to vectorise sums, while NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+_INTERNAL: dict[str, Any] = {"no_cpython_wrapper": True, "_nrt": False}
+_OPTIONS: dict[str, Any] = {"fastmath": _FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, and keep the result on disk."""
     # numba notices changes to a kernel's own file only. Its cache goes by name, so the name covers the rest.
     function.__qualname__ += f"_{_imported_code(function.__module__):08x}"
-    compiled = numba.njit(fastmath=_FAST_MATH, error_model="numpy", nogil=True)(function)
+    compiled = numba.njit(**_OPTIONS, nogil=True)(function)
     try:
         compiled.enable_caching()
     except RuntimeError:  # neither the install nor the user's cache folder is writable
         _NOTICE.text = "Compiling. This will happen on every run until NUMBA_CACHE_DIR names a writable folder."
     return cast(Function, compiled)
+
+
+def subkernel(function: Function) -> Function:
+    """A part of kernels, which makes no array and which Python cannot call. It then counts no references."""
+    return cast(Function, numba.njit(**_OPTIONS, **_INTERNAL)(function))
 
 
 @cache

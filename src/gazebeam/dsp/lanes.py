@@ -18,11 +18,15 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
+from numba import extending
 from numba.core import cgutils, types
-from numba.extending import intrinsic, make_attribute_wrapper, models, overload, register_model
+from numba.extending import make_attribute_wrapper, models, overload, register_model
 
 from gazebeam.dsp.jit import kernel
 from gazebeam.types import Complex, Real
+
+# Its functions are called without their first argument, which type checkers cannot follow.
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 LANES = 8
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazebeam.dsp.jit import kernel
+from gazebeam.dsp.jit import kernel, subkernel
 from gazebeam.dsp.lanes import LANES, conjugate, load, padded, power, splat, store
 from gazebeam.types import Real
 
@@ -136,7 +136,7 @@ def log_likelihood(beam: Real, total: Real, directions: int, mics: int, bins: in
     return result
 
 
-@kernel
+@subkernel
 def _sum_of_logs(values: Real, count: int) -> float:
     """Σ log v over the first values, with one logarithm: add the binary exponents and multiply the rest.
 

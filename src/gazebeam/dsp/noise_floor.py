@@ -9,20 +9,19 @@ import numpy as np
 from gazebeam.dsp.jit import kernel
 from gazebeam.types import Real
 
-_START_S = 0.05  # of sound, whose plain mean starts the estimate
 _SAFETY_S, _SAFETY_PARTS = 0.8, 8  # the estimate is never below the least power of this long
 _DECISION = np.float32(0.98)
 _ONE, _TINY = np.float32(1), np.float32(1e-30)
 
 
 class NoiseFloor:
-    """Tracks the noise power in each of some independent channels."""
+    """Tracks the noise power in each of some independent channels. It starts as the mean over one time constant."""
 
     def __init__(self, channels: int, hop_s: float, time_constant_s: float) -> None:
         self._state = np.zeros((2, channels), np.float32)  # the noise, and the last frame's speech power
         self._minima = np.zeros((_SAFETY_PARTS + 1, channels), np.float32)
         self._heard = np.zeros(1, np.int64)
-        self._frames = (max(1, round(_START_S / hop_s)), max(1, round(_SAFETY_S / _SAFETY_PARTS / hop_s)))
+        self._frames = (max(1, round(time_constant_s / hop_s)), max(1, round(_SAFETY_S / _SAFETY_PARTS / hop_s)))
         self._keep = np.float32(np.exp(-hop_s / time_constant_s))
 
     def push(self, power: Real) -> Real:

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from gazebeam.dsp.jit import kernel
+from gazebeam.dsp.jit import subkernel
 from gazebeam.dsp.lanes import root
 
 
-@kernel
+@subkernel
 def tanh(x: Any) -> Any:
     """Lambert's continued fraction to the seventh order, which is within 1e-4 everywhere."""
     x = max(min(x, 4.97), -4.97)
@@ -18,12 +18,12 @@ def tanh(x: Any) -> Any:
     )
 
 
-@kernel
+@subkernel
 def logistic(x: Any) -> Any:
     return 0.5 + 0.5 * tanh(0.5 * x)
 
 
-@kernel
+@subkernel
 def soft_log(x: Any) -> Any:
     """x^⅛ − x^−⅛, which is about log(x)/4 from 1e-4 to 1e4, and is held to 1e-7 to 1e7. For features only."""
     eighth = root(root(root(max(min(x, 1e7), 1e-7))))

@@ -41,11 +41,11 @@ class AudioReader:
         if not self.samples:
             raise InputError(f"{path} holds no samples. If the recorder was interrupted, repair the file's header.")
 
-    def blocks(self) -> Iterator[Real]:
+    def blocks(self, size: int = BLOCK_SAMPLES) -> Iterator[Real]:
         """The samples as float32 (samples, channels), once."""
         with self._file:
-            for start in range(0, self.samples, BLOCK_SAMPLES):
-                wanted = min(BLOCK_SAMPLES, self.samples - start)
+            for start in range(0, self.samples, size):
+                wanted = min(size, self.samples - start)
                 try:
                     block = self._file.read(wanted, dtype="float32", always_2d=True)
                 except soundfile.LibsndfileError:

@@ -46,11 +46,20 @@ def make_folder(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
 
 
-def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+def refuse_overwriting(
+    outputs: Iterable[Path | None], inputs: Iterable[Path | None], remedy: str = "Choose another name."
+) -> None:
     """Stop if an output is an input or another output, under any name."""
-    taken = [(path, "an input") for path in inputs if path]
+    taken = {_identity(path): "an input" for path in inputs if path}
     for output in filter(None, outputs):
-        for path, role in taken:
-            if output.resolve() == path.resolve() or (output.exists() and path.exists() and output.samefile(path)):
-                raise InputError(f"The output {output} is also {role}, which would be lost. Choose another name.")
-        taken.append((output, "another output"))
+        if role := taken.get(_identity(output)):
+            raise InputError(f"The output {output} is also {role}, which would be lost. {remedy}")
+        taken[_identity(output)] = "another output"
+
+
+def _identity(path: Path) -> object:
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return os.path.realpath(str(path).replace("\0", "")).casefold()  # some file systems ignore letter case
+    return status.st_dev, status.st_ino

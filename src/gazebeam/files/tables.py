@@ -2,155 +2,224 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import unicodedata
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from gazebeam.errors import InputError
 from gazebeam.files.output import replacing
-from gazebeam.types import Real
+from gazebeam.files.packed import start_of, unpacked_table
+from gazebeam.types import Mask, Real
 
-MAX_BYTES = 2**30  # over a day of gaze at 200 Hz
 _HEADER_WITHIN_LINES = 100
 _DELIMITERS = ",;\t| "
-_NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "null", "none", "-"})
+_NO_VALUE = ["", "na", "n/a", "#n/a", "null", "none", "-"]
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_MISSPELT = 0.8  # likeness to a known name
+_WRITES_AT_ONCE = 256
+_LINE, _OVERFLOW = "#line", "#overflow"
+
+
+def plain_name(name: str) -> str:
+    """A column's name in lower case, with one underscore for each run of spaces or signs."""
+    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", name).lower()).strip("_")
+
+
+class Header(NamedTuple):
+    line: int
+    delimiter: str
+    cells: list[str]
+
+    @property
+    def names(self) -> list[str]:
+        return [plain_name(cell) for cell in self.cells]
+
+    def places(self, pattern: str) -> list[int]:
+        return [place for place, name in enumerate(self.names) if fnmatchcase(name, pattern)]
 
 
 @dataclass(frozen=True)
 class Table:
-    """The wanted columns of a file, as text."""
+    """The wanted columns of a file, as text, under the names by which they were asked for."""
 
     path: Path
-    columns: dict[str, list[str]]
-    lines: list[int]  # where each row stands in the file
+    header: Header
+    cells: pl.DataFrame
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.cells.columns
+
+    def title(self, name: str) -> str:
+        """A column's name as the file has it."""
+        return self.header.cells[self.header.places(name)[0]].strip()
+
+    def where(self, rows: Mask) -> "Table":
+        return Table(self.path, self.header, self.cells.filter(pl.Series(rows)))
 
     def numbers(self, name: str) -> Real:
         """A column as floats, NaN where a cell is empty. A comma is a decimal mark."""
-        cells = self.columns[name]
-        try:
-            values = np.array([float(cell) if cell else np.nan for cell in cells])
-        except ValueError:
-            self._refuse_mixed_marks(name)
-            values = np.array([self.number(name, row) for row in range(len(cells))])
-        for row in np.flatnonzero(np.isinf(values))[:1]:
-            raise self.error(row, f"{name} is '{cells[row]}'. Give a finite number or leave the cell empty.")
-        return values
+        cells = self.cells[name]
+        values = cells.cast(pl.Float64, strict=False)
+        if (values.is_null() & (cells != "")).any():
+            values = self._unusual_numbers(name)
+        numbers = values.to_numpy(writable=True)
+        for row in np.flatnonzero(np.isinf(numbers))[:1]:
+            raise self.error(row, f"{self.title(name)} is '{self.text(name, row)}'. Give a finite number or none.")
+        return numbers
 
     def filled_numbers(self, name: str) -> Real:
         """A column as floats, in which no cell may be empty."""
         values = self.numbers(name)
         for row in np.flatnonzero(np.isnan(values))[:1]:
-            raise self.error(row, f"{name} is empty. Fill it in or delete the row.")
+            raise self.error(row, f"{self.title(name)} is empty. Fill it in or delete the row.")
         return values
+
+    def flags(self, name: str) -> Mask:
+        """Where a column says yes: a number other than 0, or a word such as true."""
+        words = self.cells[name].str.to_lowercase()
+        number = words.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).fill_nan(0).fill_null(0)
+        return np.asarray((number != 0) | words.is_in(["true", "yes", "valid", "wahr", "vrai"]))
+
+    def has(self, name: str, text: str) -> Mask:
+        """Where a column holds some text, in any letter case."""
+        return np.asarray(self.cells[name].str.to_lowercase() == text.lower())
+
+    def texts(self, name: str) -> list[str]:
+        return self.cells[name].to_list()
+
+    def distinct(self, name: str) -> list[str]:
+        return [text for text in self.cells[name].unique(maintain_order=True) if text]
 
     def text(self, name: str, row: int) -> str:
         """A cell, which is empty if the table lacks the column."""
-        return self.columns[name][row].strip() if name in self.columns else ""
-
-    def file(self, name: str, row: int) -> Path | None:
-        """A cell that names a file, relative to the table's folder."""
-        return self.path.parent / text.replace("\\", "/") if (text := self.text(name, row)) else None
+        return str(self.cells[name][int(row)]) if name in self else ""
 
     def error(self, row: int, problem: str) -> InputError:
-        return InputError(f"{self.path}, line {self.lines[row]}: {problem}")
+        return InputError(f"{self.path}, line {self.cells[_LINE][int(row)]}: {problem}")
 
-    def number(self, name: str, row: int) -> float:
-        cell = self.text(name, row)
-        if cell.lower() in _NO_VALUE:
-            return np.nan
-        try:
-            return float(cell.lstrip("'").replace(",", ".").replace("−", "-"))
-        except ValueError:
-            raise self.error(row, f"{name} is '{cell}', which is not a plain number. Correct the cell.") from None
+    def _unusual_numbers(self, name: str) -> pl.Series:
+        cells = self.cells[name]
+        commas = cells.str.contains(",", literal=True)
+        if commas.any() and cells.str.contains(".", literal=True).any():
+            row = commas.arg_true()[0]
+            problem = f"{self.title(name)} is '{cells[row]}', in a column that also has decimal points."
+            raise self.error(row, f"{problem} Save it with one decimal mark and no thousands separators.")
+        values = cells.str.replace_many([",", "−"], [".", "-"]).cast(pl.Float64, strict=False)
+        for row in (values.is_null() & ~cells.str.to_lowercase().is_in(_NO_VALUE)).arg_true()[:1]:
+            raise self.error(row, f"{self.title(name)} is '{cells[row]}', which is not a plain number. Correct it.")
+        return values
 
-    def _refuse_mixed_marks(self, name: str) -> None:
-        cells = self.columns[name]
-        comma = next((row for row, cell in enumerate(cells) if "," in cell), None)
-        if comma is not None and any("." in cell for cell in cells):
-            problem = f"{name} is '{cells[comma]}', in a column that also has decimal points."
-            raise self.error(comma, f"{problem} Save it with one decimal mark and no thousands separators.")
+
+def find_header(path: Path, required: Sequence[str]) -> Header | None:
+    """The first line with all these columns. They are given as `plain_name`s, in which * stands for anything."""
+    lines = re.split("\r\n|\r|\n", start_of(path).decode("utf-8-sig", errors="replace"))[:_HEADER_WITHIN_LINES]
+    for number, line in enumerate(lines, 1):
+        for delimiter in filter(line.__contains__, _DELIMITERS) if len(required) > 1 else _DELIMITERS:
+            header = Header(number, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []))
+            places = [header.places(name) for name in required]
+            # Prose above the table may mention the columns; split at spaces it would pass for the header.
+            if all(places) and (delimiter != " " or [0] in places):
+                return header
+    return None
 
 
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Table:
-    """Read the named columns from under the first line that has all the required ones.
-
-    Names match in any letter case, and with spaces or brackets for underscores. Empty rows, `#` comments and
-    repeats of the header are passed over.
-    """
-    if not path.is_file():
-        raise InputError(f"There is no file {path}.")
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 2**20} MiB for a table. Split it.")
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        try:
-            header_line, delimiter, header = _find_header(path, file, required)
-            names = [_plain(cell) for cell in header]
-            wanted = [name for name in (*required, *optional) if name in names]
-            for name in wanted:
-                if names.count(name) > 1:
-                    raise InputError(f"{path} has two columns named {name}. Remove or rename one.")
-            places = [names.index(name) for name in wanted]
-            table = Table(path, {name: [] for name in wanted}, [])
-            _read_rows(table, file, delimiter, header, header_line, places)
-        except csv.Error as error:
-            raise InputError(f"{path} is not a readable table ({error}). Save it as CSV in UTF-8.") from None
-    if not table.lines:
+    """The named columns (see `find_header`). Empty rows, `#` comments and repeats of the header are passed over."""
+    if (header := find_header(path, required)) is None:
+        raise InputError(f"{path} has no header with the columns {', '.join(required)}. Save it so, as CSV in UTF-8.")
+    places = {name: header.places(name) for name in (*required, *optional)}
+    for name, found in places.items():
+        if len(found) > 1:
+            raise InputError(f"{path} has two columns named {name}. Remove or rename one.")
+    wanted = {name: found[0] for name, found in places.items() if found}
+    try:
+        cells = _cells(path, header, wanted)
+    except pl.exceptions.PolarsError:
+        raise InputError(f"{path} is damaged, perhaps by a stray quotation mark. Save it again as CSV.") from None
+    table = Table(path, header, cells)
+    for row in (cells[_OVERFLOW] != "").arg_true()[:1]:
+        problem = f"there are more cells than the {len(header.cells)} column names."
+        raise table.error(row, f"{problem} With decimal commas, separate cells by semicolons.")
+    if not len(table):
         raise InputError(f"{path} has a header but no rows.")
     return table
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]+", "_", name.lower()).strip("_")
+def read_manifest(path: Path, first: str, keys: Collection[str]) -> list[tuple[str, dict[str, str]]]:
+    """Where each row stands, and its filled cells. Other columns are the user's notes, unless they look misspelt."""
+    table = read_table(path, [first], [key for key in keys if key != first])
+    for name in set(table.header.names) - set(keys):
+        if close := get_close_matches(name, keys, 1, _MISSPELT):
+            raise InputError(f"{path} has a column '{name}'. Did you mean '{close[0]}'? If not, give it another name.")
+    rows = table.cells.iter_rows(named=True)
+    return [(f"{path}, line {row[_LINE]}", {key: row[key] for key in keys if row.get(key)}) for row in rows]
 
 
-def _find_header(path: Path, lines: Iterable[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
-    for number, line in enumerate(islice(lines, _HEADER_WITHIN_LINES), 1):
-        for delimiter in _DELIMITERS:
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            # Prose above the table may mention the columns; split at spaces it would pass for the header.
-            if set(required) <= set(map(_plain, cells)) and (delimiter != " " or _plain(cells[0]) in required):
-                return number, delimiter, cells
-    raise InputError(f"{path} has no header with the columns {', '.join(required)}. Save it so, as CSV in UTF-8.")
+def _cells(path: Path, header: Header, wanted: dict[str, int]) -> pl.DataFrame:
+    def column(place: int) -> pl.Expr:
+        return pl.col(str(place)).fill_null("").str.strip_chars(" \t\r\"'\u00a0\ufeff")
 
-
-def _read_rows(
-    table: Table, lines: Iterable[str], delimiter: str, header: list[str], header_line: int, places: list[int]
-) -> None:
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    columns = list(zip(table.columns.values(), places, strict=True))
-    for row in reader:
-        if not "".join(row).strip() or row == header or row[0].startswith("#"):
-            continue
-        table.lines.append(header_line + reader.line_num)
-        if len(row) != len(header):
-            if any(row[len(header) :]):
-                problem = f"{len(row)} cells under {len(header)} column names."
-                raise table.error(-1, f"{problem} With decimal commas, separate cells by semicolons.")
-            row += [""] * len(header)
-        for column, place in columns:
-            column.append(row[place])
+    width, (key, key_place) = len(header.cells), next(iter(wanted.items()))
+    with unpacked_table(path) as plain:
+        rows = pl.scan_csv(
+            plain,
+            has_header=False,
+            separator=header.delimiter,
+            skip_lines=header.line,
+            eol_char="\n" if b"\n" in start_of(path) or b"\r" not in start_of(path) else "\r",
+            schema={str(place): pl.String for place in range(width + 1)},
+            missing_columns="insert",
+            truncate_ragged_lines=True,
+            raise_if_empty=False,
+            encoding="utf8-lossy",
+            glob=False,
+            row_index_name=_LINE,
+            row_index_offset=header.line + 1,
+        ).filter(~pl.col("0").fill_null("").str.contains("^#( |#|$)"))
+        rows = rows.select(_LINE, *(column(place).alias(name) for name, place in (wanted | {_OVERFLOW: width}).items()))
+        filled = pl.any_horizontal(pl.col(name) != "" for name in wanted)
+        return rows.filter(filled & (pl.col(key) != header.cells[key_place].strip())).collect()
 
 
 @contextmanager
-def table_writer(path: Path, header: Sequence[str]) -> Iterator[Callable[[Iterable[Iterable[object]]], None]]:
-    """Yield a function that appends rows to a CSV file. None and NaN become empty cells."""
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(map(_cell, header))
-        yield lambda rows: writer.writerows(map(_cell, row) for row in rows)
+def number_writer(path: Path, header: Sequence[str]) -> Iterator[Callable[[Real], None]]:
+    """Yield a function that appends (rows, columns) of numbers to a CSV file. NaN becomes an empty cell."""
+    waiting: list[Real] = [np.empty((0, len(header)))]
+
+    def flush() -> None:
+        rows = pl.from_numpy(np.concatenate(waiting), list(header), orient="row").fill_nan(None)
+        rows.write_csv(file, include_header=file.tell() == 0)
+        del waiting[1:]
+
+    def append(rows: Real) -> None:
+        waiting.append(rows)
+        if len(waiting) > _WRITES_AT_ONCE:
+            flush()
+
+    with replacing(path) as draft, draft.open("wb", buffering=0) as file:
+        yield append
+        flush()
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    with table_writer(path, header) as write:
-        write(rows)
+    """Rows of text and numbers. None and NaN become empty cells."""
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows(map(as_cell, row) for row in chain([header], rows))
 
 
-def _cell(value: object) -> object:
+def as_cell(value: object) -> object:
     if isinstance(value, float):
         return "" if value != value else f"{value:.10g}"
     if isinstance(value, str) and value.startswith(_FORMULA_STARTS):

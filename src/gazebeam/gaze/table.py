@@ -48,4 +48,4 @@ class GazeTable:
 
 def gaussian_row(centre_deg: float | Real, deviation_deg: float) -> Real:
     density: Real = np.exp(-0.5 * (wrap_deg(GRID_DEG - centre_deg) / deviation_deg) ** 2)
-    return density / density.sum(axis=-1, keepdims=True)
+    return np.asarray(density / density.sum(axis=-1, keepdims=True))

@@ -41,18 +41,23 @@ class Gaze:
         return float(np.median(steps)) if len(steps) else np.inf
 
     def corrected(
-        self, *, offset_s: float = 0.0, bias_deg: float = 0.0, fixation_s: tuple[float, float] | None = None
+        self,
+        *,
+        offset_s: float = 0.0,
+        drift: float = 0.0,
+        bias_deg: float = 0.0,
+        fixation_s: tuple[float, float] | None = None,
     ) -> Self:
-        """With `offset_s` added to the times, and a bias subtracted from the gaze angles.
+        """With the times as offset_s + (1 + drift)·time, and a bias subtracted from the gaze angles.
 
         The bias is `bias_deg`, or the mean gaze while the wearer looked straight ahead (thesis §7.3) during
         `fixation_s`, a span of the corrected times.
         """
-        if not np.isfinite([offset_s, bias_deg]).all():
+        if not np.isfinite([offset_s, drift, bias_deg]).all():
             raise InputError("The gaze offset and bias must be finite numbers.")
         if fixation_s and bias_deg:
             raise InputError("A fixation period measures the gaze bias, so the bias cannot be given too. Give one.")
-        shifted = replace(self, time_s=self.time_s + offset_s)
+        shifted = replace(self, time_s=self.time_s * (1 + drift) + offset_s)
         bias_deg = shifted._mean_deg(*fixation_s) if fixation_s else bias_deg
         return replace(shifted, azimuth_deg=self.azimuth_deg - bias_deg)
 
@@ -86,11 +91,3 @@ class Gaze:
             return np.where(outside | stale, ABSENT, values[index])
 
         return sample(self.azimuth_deg), None if self.head_yaw_deg is None else sample(self.head_yaw_deg)
-
-
-def parse_span(text: str) -> tuple[float, float]:
-    try:
-        start_s, end_s = (float(part.replace(",", ".")) for part in text.split(":"))
-    except ValueError:
-        raise InputError(f"A fixation period is START:END in seconds, such as 0:4, not '{text}'.") from None
-    return start_s, end_s

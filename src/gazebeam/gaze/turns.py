@@ -24,10 +24,10 @@ def read_turns(path: Path) -> list[Turn]:
     start_s, end_s = table.filled_numbers("start_s"), table.filled_numbers("end_s")
     for row in np.flatnonzero(end_s < start_s)[:1]:
         raise table.error(row, "the turn ends before it starts.")
-    talkers = [name.strip().lower() for name in table.columns["talker"]]
+    talkers = [name.lower() for name in table.texts("talker")]
     if "" in talkers:
         raise table.error(talkers.index(""), "talker is empty. Name who speaks.")
-    azimuth_deg = table.numbers("azimuth_deg") if "azimuth_deg" in table.columns else np.full(len(talkers), np.nan)
+    azimuth_deg = table.numbers("azimuth_deg") if "azimuth_deg" in table else np.full(len(talkers), np.nan)
     turns = map(Turn, talkers, start_s.tolist(), end_s.tolist(), azimuth_deg.tolist())
     return sorted(turns, key=lambda turn: turn.start_s)
 

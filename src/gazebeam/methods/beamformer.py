@@ -113,7 +113,7 @@ def _posterior(evidence: Real, prior: Real, factor: float | None) -> Real:
         return certain(evidence.argmax(axis=1), evidence.shape[1])
     joint = factor * evidence + np.log(prior + _PRIOR_FLOOR)
     posterior: Real = np.exp(joint - joint.max(axis=1, keepdims=True))
-    return posterior / posterior.sum(axis=1, keepdims=True)
+    return np.asarray(posterior / posterior.sum(axis=1, keepdims=True))
 
 
 def _pointing(directions_deg: Real, aim: Callable[[Real], Real]) -> Prior:

@@ -20,7 +20,7 @@ def _multichannel(kind: Kind, cue: str) -> Method:
     return Method(summary, MultichannelSettings, partial(MultichannelFilter, kind), gaze="optional")
 
 
-DEFAULT = "bayes-gaze-prior"
+DEFAULT = "attend"
 METHODS = {
     "attend": Method("follows the conversation from audio and gaze, at 4 ms", AttendSettings, Attend, gaze="optional"),
     "mvdr-fixed": Method("MVDR beam straight ahead", thesis.FixedSettings, thesis.mvdr_fixed),

@@ -27,7 +27,7 @@ class Estimators:
     @classmethod
     def read(cls, path: Path | None) -> Self:
         arrays, made = read_model(path or SHIPPED, _KIND, _VERSION)
-        shapes = {"variance": (FEATURE_SETS["dir-doa"], BANDS)}
+        shapes: dict[str, tuple[int, ...]] = {"variance": (FEATURE_SETS["dir-doa"], BANDS)}
         for name, features in FEATURE_SETS.items():
             shapes[f"{name}.hidden"] = (BANDS, features + 1, NODES_A_FEATURE * features)
             shapes[f"{name}.output"] = (BANDS, NODES_A_FEATURE * features + 1)

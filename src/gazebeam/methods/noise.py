@@ -82,11 +82,11 @@ class Dictionary:
 
     def noise_field(self, noise: Complex, regularisation: float | None) -> NoiseField:
         """From (frames, mics, bins) spectra of the noise."""
-        array, heard = self.array, np.count_nonzero(noise.any(axis=(1, 2)))
+        array, heard = self.array, int(noise.any(axis=(1, 2)).sum())
         measured = scatter(noise) / max(heard, 1)
         usable = _usable_mics(measured[1:].sum(axis=0).real, array.mics)
         trust = min(1.0, heard * self.bank.hop_s / min(_ENOUGH_S, len(noise) * self.bank.hop_s / 2))
-        block = np.ix_(range(len(measured)), usable, usable)
+        block = np.ix_(np.arange(len(measured)), usable, usable)
         assumed = trust * normalised(measured[block]) + (1 - trust) * self.safe_diffuse[block]
         if regularisation is None:
             regularisation = float(array.generic or len(usable) < len(array.mics))

@@ -100,7 +100,7 @@ class LearnedSnr:
             if not self._warned:
                 self._warned = True
                 logging.getLogger("gazebeam").warning("While a channel is silent, the learned filter lets all through.")
-        return np.exp(logits)
+        return np.asarray(np.exp(logits))
 
 
 class TrackedSnr:
@@ -118,7 +118,7 @@ class TrackedSnr:
 
 
 class LongTermSnr:
-    """The paper's "lte": the known long-term SNR or, on a recording, that of the last seconds over the noise estimate."""
+    """The paper's "lte": the known long-term SNR or, on a recording, the last seconds over the noise estimate."""
 
     def __init__(self, bank: Filterbank, looks: Looks) -> None:
         self._bins = bins = bank.estimation_bins

@@ -1,4 +1,4 @@
-"""The methods of Woodruff and Wang: a single filter for both ears (2), and a beam for each ear with a post-filter (3)."""
+"""Woodruff and Wang's methods: a single filter for both ears (2), and a beam for each ear with a post-filter (3)."""
 
 from dataclasses import replace
 

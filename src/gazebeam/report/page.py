@@ -21,6 +21,8 @@ table { border-collapse: collapse; margin: 1rem 0; font-variant-numeric: tabular
 caption { text-align: left; font-weight: 600 }
 th, td { padding: .2rem .8rem; text-align: right; border-bottom: 1px solid #e4e4e4 }
 th:first-child, td:first-child { text-align: left; padding-left: 0 }
+.text td { text-align: left; white-space: normal }
+[role=alert] { background: #fde3e0; border-left: .4rem solid #c01c28; padding: .8rem; font-weight: 600 }
 img { max-width: 100% }
 figure { margin: 1.5rem 0 }
 figcaption { color: #555 }
@@ -40,13 +42,14 @@ class Page:
     def paragraph(self, text: str) -> None:
         self._parts.append(_tag("p", text))
 
-    def table(self, caption: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-        lines = [
-            "".join(_tag("th", cell) for cell in header),
-            *("".join(_tag("td", cell) for cell in row) for row in rows),
-        ]
-        body = "".join(f"<tr>{line}</tr>" for line in lines)
-        self._parts.append(f'<div class="table"><table>{_tag("caption", caption)}{body}</table></div>')
+    def alert(self, text: str) -> None:
+        self._parts.append(f'<p role="alert">{escape(text)}</p>')
+
+    def table(self, caption: str, header: Sequence[str], rows: Iterable[Sequence[str]], *, text: bool = False) -> None:
+        """Of numbers, or with `text` of words."""
+        lines = [[_tag("th", cell) for cell in header], *([_tag("td", cell) for cell in row] for row in rows)]
+        body = _tag("caption", caption) + "".join(f"<tr>{''.join(line)}</tr>" for line in lines)
+        self._parts.append(f'<div class="table{" text" * text}"><table>{body}</table></div>')
 
     def figure(self, figure: Figure, caption: str) -> bytes:
         """Returns the picture as PNG."""
@@ -58,10 +61,8 @@ class Page:
         return picture
 
     def sounds(self, sounds: Mapping[str, bytes]) -> None:
-        players = (
-            f'<figure>{_tag("figcaption", name)}<audio controls src="{_embedded(sound, "audio/mpeg")}"></audio></figure>'
-            for name, sound in sounds.items()
-        )
+        sources = ((_tag("figcaption", name), _embedded(sound, "audio/mpeg")) for name, sound in sounds.items())
+        players = (f'<figure>{name}<audio controls src="{source}"></audio></figure>' for name, source in sources)
         self._parts.append(f'<div class="sounds">{"".join(players)}</div>')
 
     def write(self, path: Path) -> None:

@@ -20,7 +20,7 @@ def talker_names(scene: SceneSettings) -> list[str]:
 def track_deg(talker: Talker, time_s: Real) -> Real:
     """Where a talker is in the room at each time."""
     times_s, azimuths_deg = zip((0, talker.azimuth_deg), *talker.path, strict=True)
-    return np.interp(time_s, times_s, azimuths_deg)
+    return np.asarray(np.interp(time_s, times_s, azimuths_deg))
 
 
 def make_turns(scene: SceneSettings, rng: np.random.Generator) -> list[Turn]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from gazebeam.files.audio import write_audio
 from gazebeam.files.output import filling
 from gazebeam.files.toml import write_toml
-from gazebeam.gaze.plain import write_gaze
+from gazebeam.gaze.formats.plain import write_gaze
 from gazebeam.gaze.turns import write_turns
 from gazebeam.scenes.render import Scene
 

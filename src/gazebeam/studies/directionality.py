@@ -95,7 +95,9 @@ def reproduce(job: Reproduction) -> None:
     rows = [
         (name, mean(paper.scores(m, paper.best[m])).value, row[-1]) for m, (name, row) in enumerate(_TABLE_1.items())
     ]
-    job.write_summary((name, len(DEFAULT_MICS), _METRIC, *values) for name, *values in [(NOISY, 0.0, None), *rows])
+    job.write_summary(
+        (name, len(DEFAULT_MICS), _METRIC, ours, theirs) for name, ours, theirs in [(NOISY, 0.0, None), *rows]
+    )
     note = (
         f"{SUBSTITUTES} The room is simulated. The estimators were trained on this head in this room, with "
         f"{len(learned.voices)} talkers who are not among the {len(heard.voices)} of the test."

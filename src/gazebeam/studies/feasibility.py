@@ -19,7 +19,7 @@ def study(job: Reproduction) -> dict[str, Any]:
         "snr_db": _SNRS_DB,
         _AZIMUTH: [-60, 0, 60] if job.quick else list(range(-90, 91, 15)),
     }
-    scene = {
+    scene: dict[str, Any] = {
         "name": "isotropic noise",
         "duration_s": 4 if job.quick else 6,
         "talkers": [{}],

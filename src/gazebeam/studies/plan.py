@@ -1,7 +1,7 @@
 """From a study's settings to every score that it asks for, each with the key that it is stored under."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import product
 from os.path import isfile
@@ -13,9 +13,9 @@ from gazebeam.arrays.array import Array
 from gazebeam.arrays.matching import match_array
 from gazebeam.arrays.sofa import read_array
 from gazebeam.errors import InputError, suggest
-from gazebeam.files.audio import AudioReader
 from gazebeam.files.toml import read_toml
 from gazebeam.methods.catalogue import find_method
+from gazebeam.recordings.inputs import open_recording
 from gazebeam.report.results import NOISY, Condition
 from gazebeam.scenes.settings import SceneSettings
 from gazebeam.scenes.speech import speech_name
@@ -95,7 +95,10 @@ class Planner:
         for (name, swept, scene), seed, number in product(scenes, study.seeds, study.listeners or [None]):
             listener = scene.listener if number is None else scene.listener.model_copy(update={"number": number})
             moves = listener.head_turns or listener.gaze
-            for entry, label, array in self._heard_by(scene.array, scene.mics, None):
+            arrays = (
+                self._array(e.file or scene.array, e.mics or (None if e.file else scene.mics)) for e in study.arrays
+            )
+            for entry, label, array in self._labelled(arrays):
                 file = entry.file or scene.array
                 # All of an array file's microphones are rendered once, and each entry takes its own from them.
                 rendered = self._array(file, None).mics if file else array.mics
@@ -145,9 +148,13 @@ class Planner:
             if (recording.group, name) in names:
                 raise InputError(f"{self.path} has two recordings called '{name}'. Give each a name.")
             names.append((recording.group, name))
-            sound = self._prints.of(recording.model_dump(exclude={"name", "group"}))
-            for entry, label, array in self._heard_by(
-                recording.array, recording.mics, AudioReader(recording.audio).channels
+            inputs = open_recording(recording)
+            found = (
+                [*inputs.gaze.files, inputs.gaze.gaze.time_s[[0, -1]].tolist()] if inputs.gaze else []
+            )  # also those beside it
+            sound = self._prints.of(recording.model_dump(exclude={"name", "group"}), found)
+            for entry, label, array in self._labelled(
+                inputs.array.select(e.mics or inputs.array.mics) for e in self.study.arrays
             ):
                 condition = Condition(recording.group, {}, label, len(array.mics), array.name, "recorded", name, None)
                 skip_s = self.study.skip_s or 0
@@ -157,16 +164,10 @@ class Planner:
                     "",
                 )
 
-    def _heard_by(
-        self, file: Path | None, mics: tuple[str, ...] | None, channels: int | None
-    ) -> Iterator[tuple[ArrayEntry, str, Array]]:
+    def _labelled(self, arrays: Iterable[Array]) -> Iterator[tuple[ArrayEntry, str, Array]]:
+        """From what each of the study's array entries comes to, for one scene or recording."""
         labels: list[str] = []
-        for entry in self.study.arrays:
-            if channels:
-                array = self._array(file, mics, channels)
-                array = array.select(entry.mics or array.mics)
-            else:
-                array = self._array(entry.file or file, entry.mics or (None if entry.file else mics))
+        for entry, array in zip(self.study.arrays, arrays, strict=True):
             assumed = ", built-in head assumed" * entry.assume_built_in
             label = entry.name or f"{entry.file.stem + ', ' if entry.file else ''}{len(array.mics)} mics{assumed}"
             if label in labels:
@@ -174,9 +175,9 @@ class Planner:
             labels.append(label)
             yield entry, label, array
 
-    def _array(self, file: Path | None, mics: tuple[str, ...] | None, channels: int | None = None) -> Array:
-        if (key := (file, mics, channels)) not in self._arrays:
-            self._arrays[key] = match_array(read_array(file) if file else None, mics, channels)
+    def _array(self, file: Path | None, mics: tuple[str, ...] | None) -> Array:
+        if (key := (file, mics)) not in self._arrays:
+            self._arrays[key] = match_array(read_array(file) if file else None, mics)
         return self._arrays[key]
 
 

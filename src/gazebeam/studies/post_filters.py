@@ -15,7 +15,7 @@ from gazebeam.metrics.catalogue import score
 from gazebeam.training.mixtures import LEAD_IN_S, Recipe
 from gazebeam.types import Complex, Real
 
-BETAS = (0.125, 0.25, 0.5, 1, 2, 4, 8, 16)
+BETAS = (0.5, 1, 2, 4, 8, 16, 32)
 CURVE_BETAS = 2.0 ** np.arange(-6, 10)
 
 

@@ -18,7 +18,7 @@ SUBSTITUTES = (
     "The paper's own head, speech and gaze data are private. The head and speech named below are substitutes, and any "
     "listeners are simulated, so orderings and gains can be compared with the paper's, but absolute figures cannot."
 )
-_THESIS_LAYOUTS = (
+_THESIS_LAYOUTS: tuple[tuple[str, ...], ...] = (
     ("left-front", "left-rear"),
     ("left-front", "left-rear", "right-front", "right-rear"),
     ("left-front", "left-rear", "right-front", "right-rear", "left-canal", "right-canal"),

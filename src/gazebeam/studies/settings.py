@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from gazebeam.errors import InputError, suggest
 from gazebeam.metrics.catalogue import DEFAULT_METRICS, METRICS
+from gazebeam.recordings.settings import Recording
 from gazebeam.settings import Settings, Source
 
 DIRECTION_ERROR = "direction_error_deg"
@@ -33,18 +34,10 @@ class MethodEntry(Settings):
     sweep: dict[str, Any] = Field(default_factory=dict)
 
 
-class Recording(Settings):
-    audio: Source
+class Scored(Recording):
     reference: Source
     name: str | None = None
     group: str = "recordings"
-    gaze: Source | None = None
-    gaze_offset_s: float = 0
-    gaze_bias_deg: float = 0
-    fixation_s: tuple[float, float] | None = None
-    array: Source | None = None
-    mics: tuple[str, ...] | None = None
-    noise: Source | None = None
 
 
 def _named(entry: Any) -> Any:
@@ -75,7 +68,7 @@ class StudySettings(Settings):
     compare: tuple[tuple[str, str], ...] = ()  # pairs of methods, besides each against the unprocessed audio
     examples: int = Field(3, ge=0, le=50)
     scenes: tuple[dict[str, Any], ...] = ()  # a scene's keys, and name, file and sweep
-    recordings: tuple[Recording, ...] = ()
+    recordings: tuple[Scored, ...] = ()
     arrays: tuple[ArrayEntry, ...] = Field((ArrayEntry(),), min_length=1)
     methods: tuple[Annotated[MethodEntry, BeforeValidator(_named)], ...] = Field(min_length=1)
 

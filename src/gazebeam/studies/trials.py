@@ -10,29 +10,27 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gazebeam.arrays.array import SIDES, Array
-from gazebeam.arrays.matching import match_array
-from gazebeam.arrays.sofa import read_array
 from gazebeam.arrays.sphere import built_in_array
 from gazebeam.engine import Steps, enhance
 from gazebeam.errors import InputError
-from gazebeam.files.audio import AudioReader, read_audio
-from gazebeam.gaze.plain import read_gaze
+from gazebeam.files.audio import read_audio
 from gazebeam.gaze.track import Gaze
 from gazebeam.methods.base import Truth
 from gazebeam.metrics.catalogue import METRICS, score
 from gazebeam.metrics.files import find_delay
 from gazebeam.metrics.spatial import direction_error_deg
-from gazebeam.recordings import read_noise
+from gazebeam.recordings.inputs import open_recording
 from gazebeam.report.results import NOISY
 from gazebeam.report.sound import encode_example
 from gazebeam.scenes.render import Scene, simulate, watch, without_bias
 from gazebeam.scenes.settings import SceneSettings
 from gazebeam.studies.plugins import PluginError, run_plugin
-from gazebeam.studies.settings import DIRECTION_ERROR, Recording
+from gazebeam.studies.settings import DIRECTION_ERROR, Scored
 from gazebeam.studies.store import Value
 from gazebeam.types import Real
 
 EXAMPLE = "example"  # asked for like a metric
+_EXAMPLE_S = 8
 CLEAN = "clean"  # and this like a method, for its example
 
 
@@ -49,7 +47,7 @@ class Contender:
 class Hearing:
     """A scene or recording, and the microphones that hear it."""
 
-    source: SceneSettings | Recording
+    source: SceneSettings | Scored
     sound: str  # a fingerprint of the audio, which listeners with still heads share
     mics: tuple[str, ...] | None
     assume_built_in: bool
@@ -118,14 +116,20 @@ def _output(contender: Contender, material: _Material, steps: list[Steps]) -> Re
         return audio[:, array.references] if contender.name == NOISY else material.target
     known: dict[str, Any] = {"gaze": gaze, "array": array, "noise": material.noise, "truth": material.truth}
     return enhance(
-        audio, material.rate, method=contender.name, settings=contender.settings, on_steps=steps.append, **known
+        audio,
+        material.rate,
+        method=contender.name,
+        settings=contender.settings,
+        on_steps=steps.append,
+        checks=False,
+        **known,
     )
 
 
 def _score(metric: str, out: Real, steps: list[Steps], material: _Material, hearing: Hearing) -> Value:
     rate, array = material.rate, material.array
     if metric == EXAMPLE:
-        return encode_example(out, rate, float(np.abs(material.audio).max()))
+        return encode_example(out[: _EXAMPLE_S * rate], rate, float(np.abs(material.audio).max()))
     if metric == DIRECTION_ERROR:
         if not steps or not material.truth:
             raise InputError("A direction error needs a simulated scene and a method with a beam.")
@@ -141,7 +145,7 @@ def _score(metric: str, out: Real, steps: list[Steps], material: _Material, hear
 
 def _material(hearing: Hearing) -> _Material:
     source = hearing.source
-    material = _recorded(source, hearing.mics) if isinstance(source, Recording) else _simulated(source, hearing)
+    material = _recorded(source, hearing.mics) if isinstance(source, Scored) else _simulated(source, hearing)
     return replace(material, array=built_in_array(material.array.mics)) if hearing.assume_built_in else material
 
 
@@ -163,9 +167,9 @@ def _rendered(scene: _Same) -> Scene:
     return simulate(scene.settings)
 
 
-def _recorded(recording: Recording, mics: tuple[str, ...] | None) -> _Material:
-    (audio, rate), (target, target_rate) = read_audio(recording.audio), read_audio(recording.reference)
-    whole = match_array(read_array(recording.array) if recording.array else None, recording.mics, audio.shape[1])
+def _recorded(recording: Scored, mics: tuple[str, ...] | None) -> _Material:
+    channels, whole, tracked, noise = open_recording(recording)
+    audio, rate, (target, target_rate) = channels.start(), channels.rate, read_audio(recording.reference)
     if (target_rate, target.shape[1]) != (rate, len(whole.references)):
         raise InputError(
             f"{recording.reference} must have {len(whole.references)} channel(s), one an ear, at {rate} Hz."
@@ -176,11 +180,7 @@ def _recorded(recording: Recording, mics: tuple[str, ...] | None) -> _Material:
         raise InputError(f"{recording.reference} is for the front microphones, so each side in arrays needs its own.")
     delay = find_delay(target, audio[:, whole.references], rate)
     target = np.pad(target, ((max(delay, 0), len(audio)), (0, 0)))[max(-delay, 0) :][: len(audio)]
-    gaze = None
-    if recording.gaze:
-        corrections = {"offset_s": recording.gaze_offset_s, "bias_deg": recording.gaze_bias_deg}
-        gaze = read_gaze(recording.gaze).corrected(**corrections, fixation_s=recording.fixation_s)
-    noise = read_noise(recording.noise, AudioReader(recording.audio))[:, columns] if recording.noise else None
+    target = target[:, [whole.references.index(m) for m in fronts]]
     return _Material(
-        audio[:, columns], rate, target[:, [whole.references.index(m) for m in fronts]], array, gaze, noise
+        audio[:, columns], rate, target, array, tracked and tracked.gaze, None if noise is None else noise[:, columns]
     )

@@ -19,7 +19,6 @@ from torch import Tensor
 
 from gazebeam.errors import InputError
 from gazebeam.files.output import make_folder, replacing
-from gazebeam.methods.attend.mixer import SPEECH
 from gazebeam.methods.attend.model import SHAPES, Weights, write_weights
 from gazebeam.parallel import Workers
 from gazebeam.scenes.speech import Speech, Voice, audio_files, speech_name
@@ -32,7 +31,6 @@ _BATCH, _CHUNKS = 16, 12  # each lesson is gone through in so many chunks, with 
 _KEPT_ROUNDS = 12
 _LEARNING_RATE, _WEIGHT_DECAY, _WARM_UP_STEPS = 4e-3, 0.03, 40
 _DECAY_SHARE = 0.6  # of the rounds, at the end, over which the rate falls to zero
-_TRACKER_EVERY = 2  # steps, after the first rounds; it has less to learn than the mixer
 _SPEEDS = (1.0, 0.9, 1.1)
 _MATERIAL: dict[str, tuple[Callable[..., dict[str, Any]], tuple[str, ...]]] = {
     "tracker": (tracker_loss, ("tracker_features", "tracker_shared", "speaker")),
@@ -54,8 +52,8 @@ class Pupil:
 
     def __init__(self, name: str, device: torch.device) -> None:
         self.name, self.device, self.module = name, device, CellModule(SHAPES[name])
-        if name == "mixer":  # start as the first beam alone, and unsure of speech
-            self.module.bias["decide"].data[:, 1 : SPEECH + 1] = torch.tensor([-2, -3, -3, -1])
+        if name == "mixer":  # start as half of each beam to the first talker, and unsure of speech
+            self.module.bias["decide"].data[:] = torch.tensor([-1, -1, -2, -2, -1])
         self.module.to(device)
         named = dict(self.module.named_parameters())
         matrices = {key for key in named if "weight" in key and "decide" not in key}
@@ -75,7 +73,7 @@ class Pupil:
             outputs, state = self.module(features, shared, _carried(state, ~torch.tensor(fresh, device=self.device)))
             losses = loss_of(outputs, *truth)
             self.module.zero_grad()
-            sum(losses.values()).backward()
+            torch.autograd.backward(list(losses.values()))
             if torch.nn.utils.clip_grad_norm_(self.module.parameters(), 1.0).isfinite():
                 for optimiser in self.optimisers:
                     optimiser.param_groups[0]["lr"] = rate
@@ -88,7 +86,7 @@ def _chunks(lessons: Sequence[Path], fields: Sequence[str], rng: np.random.Gener
     """Whether a lesson starts, and the next chunk of each field. The first is cut short, so that streams differ."""
     count = int(rng.integers(1, _CHUNKS + 1))
     while True:
-        lesson = lessons[rng.integers(len(lessons))]
+        lesson = lessons[int(rng.integers(len(lessons)))]
         parts = [np.split(np.load(lesson / f"{field}.npy", mmap_mode="r"), _CHUNKS) for field in fields]
         yield from ((index == 0, *(part[index] for part in parts)) for index in range(count))
         count = _CHUNKS
@@ -137,7 +135,7 @@ def train_attend(
     prepare(first, weights())
     with ThreadPoolExecutor(1) as background:
         for number in range(first, recipe.rounds):
-            # The first lessons were made with no tracker, so they teach only the tracker, and the next ones wait for it.
+            # The first lessons are made with no tracker, so they teach only that, and the next ones wait for it.
             upcoming = background.submit(prepare, number + 1, weights()) if 0 < number < recipe.rounds - 1 else None
             losses = _round(pupils if number else pupils[:1], number, recipe, work)
             if upcoming:
@@ -165,8 +163,7 @@ def _round(pupils: Sequence[Pupil], number: int, recipe: Recipe, work: Path) -> 
     for pupil in pupils:
         begun = step - recipe.steps * (pupil.name == "mixer") + 1
         rates = _LEARNING_RATE * np.minimum(np.minimum(left, 1), begun / _WARM_UP_STEPS)
-        every = _TRACKER_EVERY if pupil.name == "tracker" and number else 1
-        losses |= pupil.study(lessons, rates[::every].tolist(), np.random.default_rng(number))
+        losses |= pupil.study(lessons, rates.tolist(), np.random.default_rng(number))
     return losses
 
 

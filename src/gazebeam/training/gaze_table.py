@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Self
 
 import numpy as np
+from pydantic import model_validator
 
 from gazebeam.dsp.activity import voice_states
 from gazebeam.dsp.angles import nearest, wrap_deg
@@ -11,12 +13,15 @@ from gazebeam.dsp.filterbank import Filterbank
 from gazebeam.errors import InputError, suggest
 from gazebeam.files.audio import read_audio
 from gazebeam.files.output import refuse_overwriting
-from gazebeam.files.tables import Table, read_table
+from gazebeam.files.tables import read_manifest
 from gazebeam.gaze.hold import AngleStream
-from gazebeam.gaze.plain import read_gaze
+from gazebeam.gaze.reading import read_gaze_file
 from gazebeam.gaze.table import GRID_DEG, STEP_DEG, GazeTable, gaussian_row
-from gazebeam.gaze.track import Gaze, parse_span
+from gazebeam.gaze.track import Gaze
 from gazebeam.gaze.turns import WEARER, Turn, read_turns
+from gazebeam.recordings.inputs import aligned
+from gazebeam.recordings.settings import GazeSource
+from gazebeam.settings import Source
 from gazebeam.types import Real
 
 _STEP_S = 0.008
@@ -75,42 +80,52 @@ def fit_gaze_table(looks: Real) -> GazeTable:
     return GazeTable(rows / rows.sum(axis=1, keepdims=True))
 
 
+class Trial(GazeSource):
+    """A row of the manifest."""
+
+    gaze: Source
+    turns: Source | None = None
+    voices: Source | None = None
+    azimuths_deg: str = ""
+    listener: str = ""
+
+    @model_validator(mode="after")
+    def _labelled_once(self) -> Self:
+        if bool(self.turns) == bool(self.voices):
+            raise ValueError("a trial needs either turns or voices")
+        return self
+
+
 def train_gaze_table(manifest: Path, output: Path, listener: str | None = None) -> dict[str, object]:
     """Fit a table on a manifest's trials, all of them or one listener's. Returns the note that the file keeps."""
-    trials = read_table(manifest, ("gaze",), ("turns", "voices", "azimuths_deg", "listener", "gaze_offset", "fixation"))
-    rows = list(range(len(trials.lines)))
-    refuse_overwriting(
-        [output], [manifest, *(trials.file(key, r) for key in ("gaze", "turns", "voices") for r in rows)]
-    )
-    if listener is not None:
-        names = [trials.text("listener", row) for row in rows]
-        if not (rows := [row for row in rows if names[row] == listener]):
-            raise InputError(f"{manifest} has no listener '{listener}'. {suggest(listener, dict.fromkeys(names))}")
-    looks = np.concatenate([_trial(trials, row) for row in rows])
-    made = {"listener": listener or "pooled", "trials": len(rows), "single_talk_s": round(len(looks) * _STEP_S, 1)}
+    trials = [
+        Trial.parse(cells, place, manifest.parent)
+        for place, cells in read_manifest(manifest, "gaze", Trial.model_fields)
+    ]
+    refuse_overwriting([output], [manifest, *(file for one in trials for file in (one.gaze, one.turns, one.voices))])
+    if not (chosen := [trial for trial in trials if listener in (None, trial.listener)]):
+        names = dict.fromkeys(trial.listener for trial in trials)
+        raise InputError(f"{manifest} has no listener '{listener}'. {suggest(str(listener), names)}")
+    looks = np.concatenate([_trial_looks(trial) for trial in chosen])
+    made = {"listener": listener or "pooled", "trials": len(chosen), "single_talk_s": round(len(looks) * _STEP_S, 1)}
     fit_gaze_table(looks).write(output, made)
     return made
 
 
-def _trial(trials: Table, row: int) -> Real:
-    gaze_file, turns_file, voices_file = (trials.file(key, row) for key in ("gaze", "turns", "voices"))
-    if not gaze_file or bool(turns_file) == bool(voices_file):
-        raise trials.error(row, "a trial needs a gaze file, and either turns or voices.")
-    fixation = trials.text("fixation", row)
-    offset_s = trials.number("gaze_offset", row) if trials.text("gaze_offset", row) else 0
-    gaze = read_gaze(gaze_file).corrected(offset_s=offset_s, fixation_s=parse_span(fixation) if fixation else None)
-    if turns_file:
-        turns = read_turns(turns_file)
+def _trial_looks(trial: Trial) -> Real:
+    gaze = aligned(read_gaze_file(trial.gaze, trial.gaze_layout), trial, None).gaze
+    if trial.turns:
+        turns = read_turns(trial.turns)
         if any(np.isnan(turn.azimuth_deg) and turn.talker != WEARER for turn in turns):
-            raise InputError(f"{turns_file} must give each turn's azimuth_deg, to fit a gaze table.")
+            raise InputError(f"{trial.turns} must give each turn's azimuth_deg, to fit a gaze table.")
         gaze.require_overlap(max(turn.end_s for turn in turns))
         return looks_from_turns(gaze, turns)
-    assert voices_file
-    voices, rate = read_audio(voices_file)
+    assert trial.voices
+    voices, rate = read_audio(trial.voices)
     gaze.require_overlap(len(voices) / rate)
     try:
-        azimuth_deg = np.array(trials.text("azimuths_deg", row).lstrip("'").split(), float).reshape(voices.shape[1])
+        azimuth_deg = np.array(trial.azimuths_deg.split(), float).reshape(voices.shape[1])
     except ValueError:
-        problem = f"azimuths_deg must have {voices.shape[1]} numbers, one for each channel of voices"
-        raise trials.error(row, f"{problem}, with spaces between them, such as 15 -15.") from None
+        problem = f"azimuths_deg must have a number for each of the {voices.shape[1]} channels of {trial.voices}"
+        raise InputError(f"{problem}, with spaces between them, such as 15 -15.") from None
     return looks_from_voices(gaze, voices, rate, azimuth_deg)

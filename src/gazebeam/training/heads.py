@@ -43,7 +43,7 @@ def _outline(hz: Real, roughness: float, rng: np.random.Generator) -> Complex:
     def wander() -> Real:
         order = np.arange(1, _HARMONICS + 1)
         waves = np.cos(np.radians(AZIMUTH_DEG[:, None]) * order + rng.uniform(0, 2 * np.pi, _HARMONICS))
-        return (waves @ (rng.normal(0, roughness, _HARMONICS) / np.sqrt(order)))[:, None, None]
+        return np.asarray((waves @ (rng.normal(0, roughness, _HARMONICS) / np.sqrt(order)))[:, None, None])
 
     level_db = sum(1.2 * wander() * np.exp(-0.5 * np.log2((hz + 1) / centre) ** 2) for centre in (1500, 4000, 9000))
     outline: Complex = 10 ** (level_db / 20) * np.exp(-2j * np.pi * hz * 15e-6 * wander())

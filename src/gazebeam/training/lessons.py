@@ -9,7 +9,7 @@ import numpy as np
 from gazebeam.dsp.activity import frame_energies
 from gazebeam.dsp.adaptive import inner
 from gazebeam.dsp.angles import wrap_deg
-from gazebeam.dsp.filterbank import Filterbank
+from gazebeam.dsp.filterbank import Filterbank, Offsets
 from gazebeam.dsp.filtering import FADE_S
 from gazebeam.dsp.jit import kernel
 from gazebeam.dsp.lanes import LANES, conjugate, load, power, store, to_planes
@@ -54,6 +54,7 @@ def make_lesson(task: Assignment) -> Lesson:
     scene, audio, array, gaze = situation
     method = Attend(Setup(scene.settings.rate, array), AttendSettings(), task.weights)
     bank, spectra = method.bank, method.bank.spectra(audio)
+    Offsets(bank, len(array.mics)).remove(spectra)
     time_s = ((np.arange(len(spectra)) + 1) * bank.hop - 1) / bank.rate
     angles = gaze.at(time_s) if gaze else (None, None)
     gaze_deg, yaw_deg = (AngleStream("", bank.hop_s).hold(time_s * np.nan if one is None else one) for one in angles)

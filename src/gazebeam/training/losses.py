@@ -10,7 +10,8 @@ from gazebeam.training.lessons import PARTS, PRODUCTS
 
 _SEGMENT, _SEGMENT_STEP = 24, 4  # envelope frames of 16 ms
 _SILENT = 3e-4  # of the target's mean power
-_BEST_SNR = 1e-3
+_BEST_SNR = 3e-4
+_FILTER_ERROR = 0.01  # what a beam loses by being cut to a short filter, which the products do not show
 _WEIGHTS = {"envelope": 1.0, "snr": 0.012, "band snr": 0.012, "speech": 0.3}
 
 
@@ -24,10 +25,12 @@ def mixer_loss(outputs: Tensor, products: Tensor, speech: Tensor) -> dict[str, T
     The output is a weighted sum of parts, so its energy and its error in each band follow from their products.
     """
     matrix = products[..., _square_index()].view(*products.shape[:-1], PARTS + 1, PARTS + 1)
-    gains, target = GAIN_REACH * outputs[..., :PARTS].sigmoid(), products[..., -1]
-    with_parts = (matrix[..., :PARTS, :PARTS] * gains[..., None, :]).sum(-1)
-    energy = (with_parts * gains).sum(-1).clamp(min=0)
-    error = (energy - 2 * (matrix[..., PARTS, :PARTS] * gains).sum(-1) + target).clamp(min=0).mean(0)
+    beams, bare = (GAIN_REACH * outputs[..., :PARTS].sigmoid()).tensor_split([PARTS - 1], -1)
+    bare = bare.clamp(max=1)
+    gains, target = torch.cat([(1 - bare) * beams, bare], -1), products[..., -1]
+    energy = ((matrix[..., :PARTS, :PARTS] * gains[..., None, :]).sum(-1) * gains).sum(-1).clamp(min=0)
+    error = (energy - 2 * (matrix[..., PARTS, :PARTS] * gains).sum(-1) + target).clamp(min=0)
+    error = (error + _FILTER_ERROR * (1 - bare[..., 0]).square() * energy).mean(0)
     # Measured against the target and a little of the bare noise, so that a stretch without speech has a floor too.
     floor = _BEST_SNR * (target.mean(0) + 3 * matrix[..., PARTS - 1, PARTS - 1].mean(0)) + 1e-7
     losses = {

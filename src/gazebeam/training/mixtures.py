@@ -52,7 +52,7 @@ class Recipe:
         rng = np.random.default_rng(self.seed)
         array = (self.array or random_head(rng)).select(DEFAULT_MICS)
         step_deg = 45 if self.room else 7.5
-        azimuths_deg = step_deg * rng.integers(360 // step_deg, size=1 + rng.choice(_INTERFERERS))
+        azimuths_deg = step_deg * rng.integers(round(360 / step_deg), size=1 + int(rng.choice(_INTERFERERS)))
         snr_db = rng.choice(PAPER_SNRS_DB) if self.room else rng.uniform(-3, 12)
         target = Talker(
             azimuth_deg=azimuths_deg[0] if self.azimuth_deg is None else self.azimuth_deg,

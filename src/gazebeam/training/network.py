@@ -18,7 +18,7 @@ class CellModule(nn.Module):
         self.shape, layers, biases = shape, shape.layers(), shape.biases()
         plain = ("embed", "summarise", "inform", "decide")
         self.linear = nn.ModuleDict({name: nn.Linear(*layers[name][::-1], bias=False) for name in plain})
-        self.bias = nn.ParameterDict({name: torch.zeros(biases[name][::-1]) for name in plain})
+        self.bias: nn.ParameterDict = nn.ParameterDict({name: torch.zeros(biases[name][::-1]) for name in plain})
         self.remember = nn.LSTM(shape.summary, shape.memory)
         self.recur = nn.LSTM(shape.embedding + shape.context, shape.cell_memory)
         self.neighbours: Tensor
@@ -41,7 +41,7 @@ class CellModule(nn.Module):
         context = self._apply_layer("inform", memory).view(steps, batch, shape.context, -1).transpose(2, 3)
         both = torch.cat([embedding, context.expand(-1, -1, cells, -1)], -1)
         cell_memory, cell_state = self.recur(both.flatten(1, 2), state[1])
-        direct, remembered = self.linear["decide"].weight.split([both.shape[-1], shape.cell_memory], 1)
+        direct, remembered = self.get_parameter("linear.decide.weight").tensor_split([both.shape[-1]], 1)
         outputs = both @ direct.T + cell_memory.view(steps, batch, cells, -1) @ remembered.T + self.bias["decide"]
         return outputs, (whole_state, cell_state)
 

@@ -71,8 +71,8 @@ def _conversation(rng: np.random.Generator, has_gaze: bool) -> dict[str, Any]:
     avoid = talkers if has_gaze else np.arange(-(widest := max(np.abs(talkers))), widest + 1, 5)
     rivals = _apart(
         rng,
-        rng.choice([0, 0, 0, 0, 1, 1, 2, 2, 2, 3]),
-        rng.choice([60, 100, 180]) if has_gaze else 130,
+        rng.choice([0, 0, 0, 0, 0, 1, 1, 2, 2, 2, 2, 3]),
+        rng.choice([55, 80, 100, 180]) if has_gaze else 130,
         avoid,
         22,
         step_deg,
@@ -132,12 +132,12 @@ def _noise(rng: np.random.Generator, files: Sequence[Path], scene: dict[str, Any
     noise: dict[str, Any] = {"azimuths_deg": (np.rint(azimuths_deg / 7.5) * 7.5).tolist()}
     kind = rng.random()
     if kind < 0.18 and files:
-        noise |= {"kind": "recorded", "file": files[rng.integers(len(files))]}
+        noise |= {"kind": "recorded", "file": files[int(rng.integers(len(files)))]}
     elif kind < 0.26:
         noise |= {"kind": "speech-shaped"}
     else:
         noise |= {"voices": int(np.clip(rng.choice([24, 60, 100, 100]) // sources, 3, 16))}
-    snr_db = rng.uniform(-10, 35) if rng.random() < 0.3 else rng.normal(3 if scene["rivals"] else 0, 3.5)
+    snr_db = rng.uniform(-10, 40) if rng.random() < 0.3 else rng.normal(3 if scene["rivals"] else 0, 3.5)
     return {"noise": noise, "snr_db": snr_db + 3 * bool(scene["room"])}
 
 

@@ -6,22 +6,24 @@ import numpy as np
 
 from gazebeam.dsp.adaptive import inner
 from gazebeam.dsp.cell_network import CellNetwork, Shape, step_network
-from gazebeam.dsp.jit import kernel
+from gazebeam.dsp.jit import subkernel
 from gazebeam.dsp.lanes import LANES, across, load, padded, power, splat, store
 from gazebeam.dsp.nonlinear import logistic, soft_log
 from gazebeam.methods.attend.spatial import BEAMS, FIRST, NIMBLE, SECOND, Beams, Noise
 from gazebeam.types import Integer, Real
 
 BAND_CENTRES_HZ = 62.5 * np.array([
-    0, 2, 3, 4, 5, 6, 8, 10, 12, 14, 16, 18, 20, 23, 26, 29, 32, 36, 40, 44, 49, 54, 60, 66, 73, 80, 88, 96, 104, 112, 120, 128
+    0, 2, 3, 4, 5, 6, 8, 10, 12, 14, 16, 18, 20, 23, 26, 29,
+    32, 36, 40, 44, 49, 54, 60, 66, 73, 80, 88, 96, 104, 112, 120, 128
 ])  # fmt: skip
 BANDS = len(BAND_CENTRES_HZ)
 BARE, SPEECH = BEAMS, BEAMS + 1  # after the beams' gains: that of the microphones, and the share of wanted speech
 GAIN_REACH = 1.1  # so that a gain of 1 needs no infinite logit
 _LEVEL_S = 3.0
+_LARGEST_FEATURE = 6.0
 _TINY = 1e-24
 
-_MEASURES = 10
+_MEASURES = 11
 SHAPE = Shape(
     BANDS, _MEASURES + 1, 6, embedding=24, summarised=8, summary=64, memory=128, context=8, cell_memory=24, outputs=5
 )
@@ -50,7 +52,7 @@ def start_mixer(net: CellNetwork, frequencies_hz: Real, mics: int, generic: bool
     return Mixer(net, bands, spans, *(np.zeros(size, np.float32) for size in sizes))
 
 
-@kernel
+@subkernel
 def mix(
     mixer: Mixer, noise: Noise, beams: Beams, x: Real, references: Integer, chances: Real, aims: Integer, hop_s: float
 ) -> None:
@@ -74,9 +76,13 @@ def mix(
     step_network(net)
 
     gains, outputs = mixer.gains, net.outputs
+    for k in range(0, BANDS, LANES):
+        bare = min(GAIN_REACH * logistic(load(outputs, (BARE, k))), 1)
+        store(outputs, (BARE, k), bare)
+        store(outputs, (SPEECH, k), logistic(load(outputs, (SPEECH, k))))
+        for beam in range(BEAMS):  # the beams fade out as the bare microphones fade in
+            store(outputs, (beam, k), (1 - bare) * GAIN_REACH * logistic(load(outputs, (beam, k))))
     for row in range(len(gains)):
-        for k in range(0, BANDS, LANES):
-            store(outputs, (row, k), (1 if row == SPEECH else GAIN_REACH) * logistic(load(outputs, (row, k))))
         for k in range(0, gains.shape[1], LANES):
             store(gains, (row, k), splat(0))
         for band in range(BANDS):
@@ -84,7 +90,7 @@ def mix(
                 store(gains, (row, k), load(gains, (row, k)) + outputs[row, band] * load(bands, (band, k)))
 
 
-@kernel
+@subkernel
 def _measure(out: Real, noise: Noise, beams: Beams, x: Real, references: Integer) -> None:
     """Powers in each bin. The first five are over the noise's, the next two are as the ears would get them."""
     outputs, array_gain, steering, powers, level = (
@@ -117,9 +123,10 @@ def _measure(out: Real, noise: Noise, beams: Beams, x: Real, references: Integer
         share = snr / (total + _TINY)
         store(out, (8, k), share * share)
         store(out, (9, k), splat(1))
+        store(out, (10, k), load(beams.unlearned, (FIRST, k)))
 
 
-@kernel
+@subkernel
 def _describe(features: Real, by_band: Real, level: Real, mics: int, hop_s: float) -> None:
     heard = np.float32(0)
     for band in range(BANDS):
@@ -138,3 +145,6 @@ def _describe(features: Real, by_band: Real, level: Real, mics: int, hop_s: floa
         store(features, (8, k), 4 * load(by_band, (8, k)) * per_bin - 1)
         store(features, (9, k), 4 * snr / (snr + load(by_band, (3, k))) - 2)
         store(features, (10, k), 6 * soft_log(load(by_band, (1, k)) / snr + 0.01))
+        store(features, (11, k), 1 - 2 * load(by_band, (10, k)) * per_bin)
+        for row in range(len(by_band) + 1):
+            store(features, (row, k), min(load(features, (row, k)), _LARGEST_FEATURE))

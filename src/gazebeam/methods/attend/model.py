@@ -19,7 +19,7 @@ Weights: TypeAlias = dict[str, dict[str, Real]]  # by network, then as `build_ne
 
 def read_weights(path: Path | None) -> Weights:
     arrays, _ = read_model(path or SHIPPED, _KIND, _VERSION)
-    expected = {}
+    expected: dict[str, tuple[int, ...]] = {}
     for network, shape in SHAPES.items():
         expected |= {f"{network}.{name}.weight": size for name, size in shape.layers().items()}
         expected |= {f"{network}.{name}.bias": size for name, size in shape.biases().items()}

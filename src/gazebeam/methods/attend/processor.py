@@ -10,8 +10,8 @@ from gazebeam.arrays.interpolation import between_directions
 from gazebeam.arrays.sphere import mouth_transfer
 from gazebeam.dsp.cell_network import CellNetwork, build_network
 from gazebeam.dsp.filterbank import Filterbank
-from gazebeam.dsp.jit import kernel
-from gazebeam.dsp.lanes import LANES, conjugate, load, pair, store, to_planes
+from gazebeam.dsp.jit import kernel, subkernel
+from gazebeam.dsp.lanes import LANES, across, conjugate, load, pair, power, splat, store, to_planes
 from gazebeam.methods.attend import mixer, spatial, tracker
 from gazebeam.methods.attend.mixer import BARE, SPEECH, Mixer, mix
 from gazebeam.methods.attend.model import SHAPES, Weights, read_weights
@@ -49,6 +49,19 @@ class Record(NamedTuple):
         return cls(*(np.zeros((frames, *size), np.float32) for size in (*nets, *[(BEAMS, mics, 2, width)] * 2)))
 
 
+class _State(NamedTuple):
+    noise: Noise
+    beams: Beams
+    talkers: Tracker
+    gains: Mixer
+    tuning: Tuning
+    references: Integer
+    floor: float  # the share of the bare microphones that always stays
+    hop_s: float
+    bins: int
+    steps: Integer  # so far, without those of digital silence
+
+
 class Attend:
     def __init__(self, setup: Setup, settings: AttendSettings, weights: Weights | None = None) -> None:
         array = setup.array
@@ -57,15 +70,18 @@ class Attend:
         hz, weights = bank.frequencies_hz[: bank.estimation_bins], weights or read_weights(settings.model)
         nets = {name: build_network(shape, weights[name]) for name, shape in SHAPES.items()}
         noise, beams = spatial.start_spatial(_dictionary(array, hz), RING)
-        self._parts = (
+        self._state = _State(
             noise,
             beams,
             tracker.start_tracker(nets["tracker"], beams.dictionary, array.generic),
             mixer.start_mixer(nets["mixer"], hz, len(array.mics), array.generic),
             spatial.tuning_for(bank.hop_s, array.generic),
+            references=np.array(array.references),
+            floor=10 ** (-settings.max_attenuation_db / 20),
+            hop_s=bank.hop_s,
+            bins=len(hz),
+            steps=np.zeros(1, np.int64),
         )
-        self._references, self._floor = np.array(array.references), 10 ** (-settings.max_attenuation_db / 20)
-        self._steps = np.zeros(1, np.int64)
         self.record = Record.empty(0, len(array.mics), beams.dictionary.shape[-1])
         if setup.noise is not None:  # a head start
             unknown = np.full(len(spectra := bank.spectra(setup.noise)), np.nan)
@@ -74,20 +90,10 @@ class Attend:
     def process(self, frames: Frames) -> Estimate:
         count, mics, all_bins = frames.spectra.shape
         bins = self.bank.estimation_bins
-        filters = np.zeros((count, len(self._references), mics, all_bins), np.complex64)
+        filters = np.zeros((count, len(self._state.references), mics, all_bins), np.complex64)
         estimate = Estimate(filters, np.empty(count), np.empty((count, RING), np.float32))
-        heard = to_planes(frames.spectra[..., :bins]), frames.gaze_deg, frames.head_yaw_deg
-        _run(
-            *heard,
-            *self._parts,
-            self._references,
-            self._floor,
-            self.bank.hop_s,
-            bins,
-            self._steps,
-            self.record,
-            *estimate,
-        )
+        spectra = to_planes(frames.spectra[..., :bins])
+        _run(spectra, frames.gaze_deg, frames.head_yaw_deg, self._state, self.record, *estimate)
         return estimate
 
 
@@ -104,31 +110,24 @@ def _run(
     spectra: Real,
     gaze_deg: Real,
     yaw_deg: Real,
-    noise: Noise,
-    beams: Beams,
-    talkers: Tracker,
-    gains: Mixer,
-    tuning: Tuning,
-    references: Integer,
-    floor: float,
-    hop_s: float,
-    bins: int,
-    steps: Integer,
+    state: _State,
     record: Record,
     filters: Complex,
     azimuth_deg: Real,
     posterior: Real,
 ) -> None:
+    noise, beams, talkers, gains, tuning, references, floor, hop_s, bins, steps = state
+    planes = np.empty((1, 2, spectra.shape[-1]), np.float32)
     for frame in range(len(spectra)):
         x = spectra[frame]
-        if x.any():  # digital silence teaches nothing
+        if _heard(x):  # digital silence teaches nothing
             renew = hear(noise, x, tuning, steps[0])
             track(talkers, noise, beams.dictionary, x, gaze_deg[frame], yaw_deg[frame], steps[0], renew, hop_s)
             form_beams(beams, noise.factors, x, talkers.aims, tuning.trust)
             mix(gains, noise, beams, x, references, talkers.chances, talkers.aims, hop_s)
             learn(noise, beams, x, gains.gains[SPEECH], talkers.aims[0], talkers.chances[0], tuning)
             steps[0] += 1
-        _write_filter(beams, gains.gains, references, floor if steps[0] else 1.0, bins, filters[frame])
+        _write_filter(beams, gains.gains, references, floor if steps[0] else 1.0, bins, planes, filters[frame])
         azimuth_deg[frame] = report(talkers, posterior[frame])
         if len(record.weights):
             _note(talkers.net, record.tracker_features[frame], record.tracker_shared[frame])
@@ -137,16 +136,26 @@ def _run(
             _copy(beams.steering.reshape(-1), record.steering[frame].reshape(-1))
 
 
-@kernel
-def _write_filter(beams: Beams, gains: Real, references: Integer, floor: float, bins: int, out: Complex) -> None:
+@subkernel
+def _heard(x: Real) -> bool:
+    total = splat(0)
+    for m in range(len(x)):
+        total += power(load(x, (m, LANES)))
+    return bool(across(total) > 0)
+
+
+@subkernel
+def _write_filter(
+    beams: Beams, gains: Real, references: Integer, floor: float, bins: int, planes: Real, out: Complex
+) -> None:
     """For each ear, Σ gain·d[ear]·w* over the beams, and the bare microphone, of which `floor` always stays."""
     weights, steering = beams.weights, beams.steering
-    planes = np.empty((1, 2, gains.shape[1]), np.float32)
     top = 0.0
     for row in range(BEAMS + 1):
         for k in range(bins - _TOP_BINS, bins):
             top += gains[row, k] / _TOP_BINS
-    for ear, reference in enumerate(references):
+    for ear in range(len(references)):
+        reference = references[ear]
         for m in range(out.shape[1]):
             for k in range(0, bins, LANES):
                 total = pair(load(gains, (BARE, k)) * (m == reference), 0)
@@ -163,14 +172,14 @@ def _write_filter(beams: Beams, gains: Real, references: Integer, floor: float, 
             out[ear, reference, k] = floor + (1 - floor) * min(top, 1)
 
 
-@kernel
+@subkernel
 def _note(net: CellNetwork, features: Real, shared: Real) -> None:
     for row in range(len(features)):
         _copy(net.features[row], features[row])
     _copy(net.summary, shared)
 
 
-@kernel
+@subkernel
 def _copy(source: Real, out: Real) -> None:
     for n in range(len(out)):
         out[n] = source[n]

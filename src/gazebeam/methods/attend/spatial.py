@@ -10,7 +10,7 @@ import numpy as np
 
 from gazebeam.dsp.adaptive import add_outer, factorise, inner, mvdr, total_power, whiten
 from gazebeam.dsp.covariance import loaded, scatter
-from gazebeam.dsp.jit import kernel
+from gazebeam.dsp.jit import subkernel
 from gazebeam.dsp.lanes import LANES, across, conjugate, load, pair, power, splat, store, to_planes
 from gazebeam.types import Complex, Integer, Real
 
@@ -20,7 +20,11 @@ _DIFFUSE_LOADING = 3e-3
 _START_FRAMES = 8.0  # what the diffuse field is worth at the start
 _DEAD_BELOW = 1e-3  # of the strongest microphone's power
 _SHUT_OUT = 1e3  # noise that a dead microphone is given, so that beams avoid it
-_MIC_LEVEL_S = 0.25
+_SLOW_S, _FAST_S, _LEVEL_S, _STEERING_S, _MIC_LEVEL_S = 1.5, 0.13, 0.2, 6.0, 0.25
+_FAST_SHARE = 0.7  # of the nimble beam's matrix; the rest is the slow one
+_MOST_SNR = 50.0  # a frame teaches no more of a transfer function than at this SNR
+_DEEPEST = 1e-5  # the noise is never taken to lie further below a frame than this
+_CREEP = 0.01  # of the usual rate, at which the level rises even under what seems to be speech
 _TINY = 1e-20
 
 
@@ -29,36 +33,18 @@ class Tuning(NamedTuple):
 
     slow: float  # forgetting of the noise matrix
     fast: float  # and of the nimble beam's
-    fast_share: float
     level: float  # following of the noise's level
     steering: float  # forgetting of a talker's transfer function
-    trust: float  # what the array's own transfer functions are worth, in frames at 0 dB SNR
-    shrinkage: float  # towards the diffuse field
-    loading: float
     mic_level: float
-    most_snr: float  # a frame teaches no more than at this SNR
-    speech_penalty: float
+    trust: float  # what the array's own transfer functions are worth, in frames at 0 dB SNR
+    slow_shrinkage: float  # towards the diffuse field. The mixer chooses between a careful beam and a sharp one
+    fast_shrinkage: float
+    loading: float
 
 
 def tuning_for(hop_s: float, generic: bool) -> Tuning:
-    import json
-    import os
-
-    trust, shrinkage, loading = (40.0, 0.02, 3e-4) if generic else (400.0, 0.003, 1e-4)
-    t = Tuning(
-        hop_s / 2.0,
-        hop_s / 0.15,
-        0.7,
-        hop_s / 0.2,
-        hop_s / 6.0,
-        trust,
-        shrinkage,
-        loading,
-        hop_s / _MIC_LEVEL_S,
-        30.0,
-        0.3,
-    )
-    return t._replace(**{k: float(getattr(t, k) * v) for k, v in json.loads(os.environ.get("TUNE", "{}")).items()})
+    rates = [hop_s / time_s for time_s in (_SLOW_S, _FAST_S, _LEVEL_S, _STEERING_S, _MIC_LEVEL_S)]
+    return Tuning._make(rates + ([25.0, 0.12, 0.02, 2e-4] if generic else [600.0, 2e-3, 4e-4, 2e-5]))
 
 
 class Noise(NamedTuple):
@@ -81,6 +67,7 @@ class Beams(NamedTuple):
     steering: Real  # (BEAMS, mics, bins)
     weights: Real
     array_gain: Real  # (BEAMS, bins)
+    unlearned: Real  # (BEAMS, bins): the share of the steering that is still the array's own
     outputs: Real  # (BEAMS, bins)
 
 
@@ -105,30 +92,37 @@ def start_spatial(dictionary: Complex, level_directions: int) -> tuple[Noise, Be
     )
     vectors = zeros(BEAMS, mics, 2, width), zeros(BEAMS, mics, 2, width)
     return noise, Beams(
-        planes, zeros(*planes.shape), zeros(directions, width), *vectors, zeros(BEAMS, width), zeros(BEAMS, 2, width)
+        planes,
+        zeros(*planes.shape),
+        zeros(directions, width),
+        *vectors,
+        zeros(BEAMS, width),
+        zeros(BEAMS, width),
+        zeros(BEAMS, 2, width),
     )
 
 
-@kernel
+@subkernel
 def hear(noise: Noise, x: Real, tuning: Tuning, step: int) -> bool:
     """Bring the factors up to date and whiten the frame. Returns whether a microphone has died or come back."""
     changed = _check_mics(noise.mic_levels, noise.alive, x, tuning.mic_level)
     if changed or step == 0:
         _factorise(noise, 0.0, 0.0, 1.0, tuning.loading, noise.factors[2])
     if changed or step % 4 == 0:
-        _factorise(noise, 1.0, 0.0, tuning.shrinkage, tuning.loading, noise.factors[0])
-    _factorise(noise, 1 - tuning.fast_share, tuning.fast_share, tuning.shrinkage, tuning.loading, noise.factors[1])
+        _factorise(noise, 1.0, 0.0, tuning.slow_shrinkage, tuning.loading, noise.factors[0])
+    _factorise(noise, 1 - _FAST_SHARE, _FAST_SHARE, tuning.fast_shrinkage, tuning.loading, noise.factors[1])
     for kind in range(2):
         whiten(noise.factors[2 * kind], x, noise.whitened[kind])
         total_power(noise.whitened[kind], noise.powers[kind])
     level, powers = noise.level, noise.powers
-    for k in range(len(level)):
-        if level[k] <= _TINY:  # the first sound
-            level[k] = max(powers[0, k] / len(x), _TINY)
+    start = 1 / (step + 1) if step < _START_FRAMES else 0.0  # the level starts as a plain mean
+    for k in range(0, len(level), LANES):
+        floor, heard = load(level, (k,)), load(powers, (0, k)) * (1 / len(x))
+        store(level, (k,), max(floor + start * (heard - floor), heard * _DEEPEST + _TINY))
     return changed
 
 
-@kernel
+@subkernel
 def _check_mics(levels: Real, alive: Real, x: Real, rate: float) -> bool:
     loudest, changed = 0.0, False
     for m in range(len(x)):
@@ -143,7 +137,7 @@ def _check_mics(levels: Real, alive: Real, x: Real, rate: float) -> bool:
     return changed
 
 
-@kernel
+@subkernel
 def _factorise(noise: Noise, slow: float, fast: float, diffuse: float, loading: float, factor: Real) -> None:
     """Of a blend of the three matrices, each scaled to a mean diagonal of 1."""
     sums, matrix, prior, alive = noise.sums, noise.matrix, noise.diffuse, noise.alive
@@ -161,7 +155,7 @@ def _factorise(noise: Noise, slow: float, fast: float, diffuse: float, loading: 
     factorise(matrix, loading, factor)
 
 
-@kernel
+@subkernel
 def form_beams(beams: Beams, factors: Real, x: Real, aims: Integer, trust: float) -> None:
     """Aim at two directions, with what is known of their transfer functions."""
     dictionary, evidence, certainty, steering = beams.dictionary, beams.evidence, beams.certainty, beams.steering
@@ -169,6 +163,7 @@ def form_beams(beams: Beams, factors: Real, x: Real, aims: Integer, trust: float
         aim = aims[1 if beam == SECOND else 0]
         for k in range(0, x.shape[-1], LANES):
             scale = 1 / (trust + load(certainty, (aim, k)))
+            store(beams.unlearned, (beam, k), trust * scale)
             for m in range(len(x)):
                 store(
                     steering,
@@ -181,7 +176,7 @@ def form_beams(beams: Beams, factors: Real, x: Real, aims: Integer, trust: float
             store(beams.outputs, (beam, k), inner(weights, x, k))
 
 
-@kernel
+@subkernel
 def learn(noise: Noise, beams: Beams, x: Real, speech: Real, aim: int, sure: float, tuning: Tuning) -> None:
     """From one frame, given each bin's share of wanted speech and the probability that it comes from `aim`.
 
@@ -196,13 +191,13 @@ def learn(noise: Noise, beams: Beams, x: Real, speech: Real, aim: int, sure: flo
         y, to_snr = load(outputs, (FIRST, k)), load(array_gain, (FIRST, k)) / floor
         snr = power(y) * to_snr
         other = power(load(outputs, (SECOND, k))) * load(array_gain, (SECOND, k)) / floor
-        quiet = (1 - share) * (1 - share) / (1 + tuning.speech_penalty * share * max(snr, other))
+        quiet = (1 - share) * (1 - share)
         store(weight, (0, k), quiet / (floor + heard))
-        rate = tuning.level * max(quiet, min(max(2 - 2 * heard / floor, 0), 1) * 0.25)
-        store(level, (k,), max(floor + rate * (min(heard, 30 * floor) - floor), 2 * _TINY))
+        rate = tuning.level * max(quiet + _CREEP, min(max(2 - 2 * heard / floor, 0), 1) * 0.25)
+        store(level, (k,), floor + rate * (min(heard, 30 * floor) - floor))
 
         mine = share * snr / (snr + other * 0.5 + _TINY)
-        teaching = sure * mine * mine * to_snr / (1 + snr * (1 / tuning.most_snr))
+        teaching = sure * mine * mine * to_snr / (1 + snr * (1 / _MOST_SNR))
         store(certainty, (aim, k), keep * load(certainty, (aim, k)) + teaching * power(y) + _TINY)
         for m in range(mics):
             seen = load(x, (m, k)) if alive[m] else load(steering, (FIRST, m, k)) * y

@@ -10,7 +10,7 @@ import numpy as np
 
 from gazebeam.dsp.adaptive import inner, total_power, whiten
 from gazebeam.dsp.cell_network import CellNetwork, Shape, step_network
-from gazebeam.dsp.jit import kernel
+from gazebeam.dsp.jit import subkernel
 from gazebeam.dsp.lanes import LANES, across, load, padded, power, root, splat, store
 from gazebeam.dsp.nonlinear import soft_log
 from gazebeam.methods.attend.spatial import Noise
@@ -92,7 +92,7 @@ def start_tracker(net: CellNetwork, dictionary: Real, generic: bool) -> Tracker:
     )
 
 
-@kernel
+@subkernel
 def track(
     tracker: Tracker,
     noise: Noise,
@@ -123,7 +123,7 @@ def track(
         _decide(tracker, EVERY * hop_s)
 
 
-@kernel
+@subkernel
 def _refresh(tracker: Tracker, factors: Real, dictionary: Real, diffuse_too: bool) -> None:
     factor = tracker.factor
     for kind in range(int(diffuse_too), -1, -1):  # ends with the noise's factor in place
@@ -135,14 +135,14 @@ def _refresh(tracker: Tracker, factors: Real, dictionary: Real, diffuse_too: boo
             _unit_whitened(factor, dictionary[cell], tracker.steering[kind, cell], tracker.scratch)
 
 
-@kernel
+@subkernel
 def _unit_whitened(factor: Real, vector: Real, out: Real, scratch: Real) -> None:
     whiten(factor, vector, out)
     total_power(out, scratch)
     _unit_whitened_from(out, scratch, out)
 
 
-@kernel
+@subkernel
 def _unit_whitened_from(whitened: Real, powers: Real, out: Real) -> None:
     for k in range(0, out.shape[-1], LANES):
         scale = 1 / root(load(powers, (k,)))
@@ -150,7 +150,7 @@ def _unit_whitened_from(whitened: Real, powers: Real, out: Real) -> None:
             store(out, (m, k), scale * load(whitened, (m, k)))
 
 
-@kernel
+@subkernel
 def _measure_fit(steering: Real, frames: Real, salience: Real, fit: Real) -> None:
     for kind in range(2):
         earlier, later = frames[kind, 0], frames[kind, 1]
@@ -167,7 +167,7 @@ def _measure_fit(steering: Real, frames: Real, salience: Real, fit: Real) -> Non
                 fit[kind, band, cell] = across(total) / (EVERY * (_EDGES[band + 1] - _EDGES[band]))
 
 
-@kernel
+@subkernel
 def _describe_sound(tracker: Tracker, mic_levels: Real, x: Real, step_s: float) -> None:
     """Each cell's fit over the mean of all, turned from the head's directions into the room's."""
     features, shared, fit, memory, scalars = (
@@ -204,7 +204,7 @@ def _describe_sound(tracker: Tracker, mic_levels: Real, x: Real, step_s: float) 
     shared[2 + 3 * _BANDS] = min(max(level - scalars[_LEVEL], -3), 3)
 
 
-@kernel
+@subkernel
 def _remember(features: Real, memory: Real, kind: int, step_s: float) -> None:
     """The recent fit against the best cell's, and how often the cell has been about the best."""
     first, best = _FIT + kind * _BANDS, np.float32(-10)
@@ -222,7 +222,7 @@ def _remember(features: Real, memory: Real, kind: int, step_s: float) -> None:
         store(features, (_MEMORY + 2 + kind, k), 2 * root(max(active, 0)))
 
 
-@kernel
+@subkernel
 def _describe_gaze(tracker: Tracker, gaze_deg: float, step_s: float) -> None:
     """Densities of gaze over several spans. The long ones stand still while gaze is unknown."""
     features, shared, gaze, met, scalars = (
@@ -260,7 +260,7 @@ def _describe_gaze(tracker: Tracker, gaze_deg: float, step_s: float) -> None:
     shared[at + 2] = np.sqrt(min(scalars[_GAZE_KNOWN], 1))
 
 
-@kernel
+@subkernel
 def _decide(tracker: Tracker, step_s: float) -> None:
     """The posterior, and its two highest peaks. Where a peak lies exactly is judged over the last moments."""
     posterior, settled, logits = tracker.posterior, tracker.settled, tracker.net.outputs[0]
@@ -293,7 +293,7 @@ def _decide(tracker: Tracker, step_s: float) -> None:
             tracker.scalars[_AZIMUTH] = azimuth_deg
 
 
-@kernel
+@subkernel
 def report(tracker: Tracker, posterior: Real) -> float:
     """Write the posterior over directions relative to the head, and return the first beam's azimuth."""
     whole = int(np.rint(tracker.scalars[_YAW] / STEP_DEG) % RING)

@@ -1,0 +1,1 @@
+"""Recordings as labs have them: their files, their clocks, and enhancing them."""

@@ -1,0 +1,177 @@
+"""What attend promises, on heads that it is not told about."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import SIX, beam_track, estoi_gain, short_scene
+
+import gazebeam
+from gazebeam.dsp.filterbank import Filterbank
+from gazebeam.methods.attend.model import SHIPPED
+from gazebeam.training.heads import random_head
+
+RATE = 16_000
+BABBLE = {"azimuths_deg": list(range(0, 360, 30)), "voices": 4}
+
+
+def render(tmp_path=None, turns=None, mics=SIX[:4], **keys):
+    if turns:
+        (tmp_path / "turns.csv").write_text(
+            "talker,start_s,end_s\n" + "\n".join(",".join(map(str, turn)) for turn in turns)
+        )
+        keys["conversation"] = {"turns": tmp_path / "turns.csv"}
+    return gazebeam.simulate(
+        {"duration_s": 8, "lead_in_s": 0, "noise": BABBLE} | keys, array=random_head(np.random.default_rng(10**7), mics)
+    )
+
+
+def looking(*looks, yaw=None):
+    """From each (time_s, azimuth_deg) on."""
+    time_s, (starts_s, azimuths_deg) = np.arange(0, 12, 0.02), np.transpose(looks)
+    return gazebeam.Gaze(time_s, azimuths_deg[np.searchsorted(starts_s, time_s, "right") - 1], yaw)
+
+
+def span(start_s, end_s):
+    return slice(round(start_s * RATE), round(end_s * RATE))
+
+
+def kept_db(part, out, start_s, end_s):
+    """The gain with which a part of the mixture reaches the output."""
+    part, out = part[span(start_s, end_s), ::2][:, :2], out[span(start_s, end_s)]
+    return 20 * np.log10(abs((part * out).sum() / (part**2).sum()))
+
+
+def snr_db(scene, out, start_s, end_s):
+    return gazebeam.score(scene.target[span(start_s, end_s)], out[span(start_s, end_s)], RATE, "si_sdr_db")
+
+
+def test_it_is_the_default_and_its_weights_are_small():
+    assert gazebeam.Enhancer(RATE).latency_s == 0.004
+    assert SHIPPED.stat().st_size < 2_000_000
+
+
+def test_gaze_decides_who_is_kept_and_a_new_talker_is_heard_within_half_a_second():
+    scene = render(talkers=[{"azimuth_deg": 30}], rivals=[{"azimuth_deg": -37.5}], snr_db=10)
+    out = gazebeam.enhance(scene.mixture, RATE, gaze=looking((0, 30), (4, -37.5)), array=scene.array)
+    first, second = scene.wanted["talker-1"], scene.unwanted["rival-1"]
+    assert kept_db(first, out, 1, 4) > -3
+    assert kept_db(second, out, 1, 4) < -15
+    assert kept_db(second, out, 4.5, 5) > -5
+
+
+def test_a_known_talker_is_kept_before_the_eyes_reach_them_and_in_an_overlap(tmp_path):
+    scene = render(tmp_path, [(1, 0, 2), (2, 2, 4), (1, 4.2, 8), (2, 6.5, 8)], snr_db=5)
+    out = gazebeam.enhance(scene.mixture, RATE, gaze=looking((0, 30), (2.2, -30), (5.5, 30)), array=scene.array)
+    assert kept_db(scene.wanted["talker-1"], out, 4.2, 5.5) > -3
+    assert min(kept_db(sound, out, 6.6, 8) for sound in scene.wanted.values()) > -6
+
+
+def test_it_works_behind_the_head():
+    scene = render(talkers=[{"azimuth_deg": 150}])
+    assert estoi_gain(scene, gazebeam.enhance(scene.mixture, RATE, gaze=looking((0, 150)), array=scene.array)) > 0.15
+
+
+def test_it_recovers_within_two_seconds_of_a_change_of_noise():
+    before, after = (
+        render(talkers=[{}], noise={"azimuths_deg": where}, snr_db=-3) for where in ([60, 120], [-60, -150])
+    )
+    for gain in (10, 0.03):
+        changed = after.mixture.copy()
+        changed[: 3 * RATE] = (after.truth.speech + gain * before.truth.noise)[: 3 * RATE]
+        late, settled = (
+            gazebeam.enhance(audio, RATE, gaze=looking((0, 0)), array=after.array) for audio in (changed, after.mixture)
+        )
+        assert snr_db(after, late, 5, 7) > snr_db(after, settled, 5, 7) - 1.5
+
+
+def test_own_voice_passes_and_disturbs_neither_the_noise_nor_the_map(tmp_path):
+    keys = {"own_voice": {}, "rivals": [{"azimuth_deg": 70}], "snr_db": 5, "duration_s": 10}
+    scene = render(tmp_path, [(1, 0, 2), (2, 2, 4), ("wearer", 4, 7.5), (1, 7.7, 10)], **keys)
+    options = {"gaze": looking((0, 30), (2.2, -30), (8.7, 30)), "array": scene.array}
+    out, unspoken = (
+        gazebeam.enhance(audio, RATE, **options) for audio in (scene.mixture, scene.mixture - scene.wanted["wearer"])
+    )
+    assert abs(kept_db(scene.wanted["wearer"], out, 4, 7.5)) < 1.5
+    assert snr_db(scene, out, 4.1, 7.4) > 12
+    assert snr_db(scene, out, 7.7, 8.7) > snr_db(scene, unspoken, 7.7, 8.7) - 1
+    assert np.median(beam_track(scene.mixture, **options)["azimuth_deg"][990:1080]) == 30
+
+
+def test_the_map_stays_in_the_room_as_the_head_turns():
+    time_s = np.arange(0, 12, 0.02)
+    yaw_deg = np.interp(time_s, [4, 4.5], [0, 75])
+    # The talker stays at 40° in the room, and a rival ends up where the talker was relative to the head.
+    path = [[4, 40], [4.5, -35]]
+    scene = render(
+        talkers=[{"azimuth_deg": 40, "path": path}],
+        rivals=[{"azimuth_deg": 115, "path": [[4, 115], [4.5, 40]]}],
+        snr_db=10,
+    )
+    track = beam_track(scene.mixture, gaze=looking((0, 40), (3.9, np.nan), yaw=yaw_deg), array=scene.array)
+    assert np.median(track["azimuth_deg"][650:]) == pytest.approx(-35, abs=6)
+
+
+@pytest.mark.parametrize("fault", ["built-in head", "gains", "dead microphone", "offset", "lost gaze", "no gaze"])
+def test_it_tolerates_faults(fault):
+    scene = render()
+    audio = scene.mixture * {"gains": 10 ** (np.array([0, 2, 0, -2]) / 20), "dead microphone": [1, 1, 1, 0]}.get(
+        fault, 1
+    )
+    lost = np.where(np.abs(scene.gaze.time_s - 5) < 2, np.nan, scene.gaze.azimuth_deg)
+    faulty = {
+        "offset": scene.gaze.corrected(bias_deg=8),
+        "lost gaze": replace(scene.gaze, azimuth_deg=lost),
+        "no gaze": None,
+    }
+    out = gazebeam.enhance(
+        audio, RATE, gaze=faulty.get(fault, scene.gaze), array=None if fault == "built-in head" else scene.array
+    )
+    assert estoi_gain(scene, out) > 0.7 * estoi_gain(
+        scene, gazebeam.enhance(scene.mixture, RATE, gaze=scene.gaze, array=scene.array)
+    )
+
+
+@pytest.mark.parametrize(("mics", "least"), [(SIX[:2], 0.1), (SIX[:4:2], 0.1), (SIX, 0.22)])
+def test_one_model_serves_other_arrays(mics, least):
+    scene = render(mics=mics)
+    assert estoi_gain(scene, gazebeam.enhance(scene.mixture, RATE, gaze=scene.gaze, array=scene.array)) > least
+
+
+def test_talkers_stay_where_they_are():
+    scene = render()
+    out = gazebeam.enhance(scene.mixture, RATE, gaze=scene.gaze, array=scene.array)
+    assert gazebeam.score(scene.target, out, RATE, "ild_error_db") < 1.5
+    assert gazebeam.score(scene.target, out, RATE, "itd_error_us") < 40
+
+
+def test_clean_speech_is_almost_untouched_even_with_the_wrong_head():
+    scene = render(noise={"kind": "none"}, mic_noise_db=-70)
+    assert snr_db(scene, gazebeam.enhance(scene.mixture, RATE, gaze=scene.gaze), 0, 8) > 22
+
+
+@pytest.mark.parametrize("limit_db", [0, 10])
+def test_attenuation_has_its_limit(limit_db):
+    noise = short_scene().truth.noise
+    out = gazebeam.enhance(noise, RATE, settings={"max_attenuation_db": limit_db})
+    assert kept_db(noise, out, 1, 5) == pytest.approx(-limit_db, abs=1.5)
+
+
+@pytest.mark.parametrize("latency_ms", [2, 4, 8])
+@pytest.mark.parametrize("rate", [16_000, 44_100])
+def test_the_delay_is_the_setting(latency_ms, rate):
+    enhancer = gazebeam.Enhancer(rate, settings={"latency_ms": latency_ms, "max_attenuation_db": 0})
+    assert np.argmax(enhancer.process(np.eye(2000, 1, -999) * np.ones(4))[:, 0]) == 999 + round(
+        enhancer.latency_s * rate
+    )
+    assert latency_ms - 0.03 < 1000 * enhancer.latency_s <= latency_ms
+
+
+def test_the_talkers_band_above_8_khz_is_kept():
+    scene = render(
+        rate=48_000, snr_db=5, duration_s=6, noise={"kind": "speech-shaped", "azimuths_deg": [0, 90, 180, 270]}
+    )
+    bank = Filterbank.root_hann(48_000, 0.016)
+    out = gazebeam.enhance(scene.mixture, 48_000, gaze=scene.gaze, array=scene.array)
+    clean, heard = (np.linalg.norm(bank.spectra(audio)[..., 132:170]) for audio in (scene.target, out))
+    assert heard == pytest.approx(clean, rel=0.3)
