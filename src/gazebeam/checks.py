@@ -19,6 +19,7 @@ _FRAME_S = 0.016
 _LOW_HZ, _MIDDLE_HZ, _HIGH_HZ = (100, 260), (500, 1500), (3000, 6000)
 _CLOSE, _APART, _MARGIN = 0.85, 0.5, 0.3
 _LEAST_FRAMES = 30
+_ABOVE_HISS = 3.0
 _MOST_CHANNELS = 8
 _CONTINUOUS_DB = 12.0  # between the loud and the quiet tenth of the frames
 
@@ -26,7 +27,8 @@ _MIRROR_S, _SEGMENT_S = 300.0, 0.25
 _MIRROR_HZ = (300, 3500)
 _ASIDE_DEG = 10.0
 _LEAST_SEGMENTS = 24
-_CLEAR = 4.0  # standard errors
+_GAZE_LAG_S = 0.3
+_CLEAR = 2.5  # standard errors
 
 
 def _sparse_bank(rate: int) -> Filterbank:
@@ -52,10 +54,15 @@ def measure_pairing(audio: Real, rate: int) -> Pairing | None:
         spectra[..., slice(*np.searchsorted(bank.frequencies_hz, hz))] for hz in (_LOW_HZ, _MIDDLE_HZ, _HIGH_HZ)
     )
     level = np.linalg.norm(middle, axis=(1, 2)) if len(middle) else np.zeros(0)
-    if (heard := level > 0).sum() < _LEAST_FRAMES:
+    heard = level > 0
+    if audio.shape[1] == 2 and len(
+        middle
+    ):  # then low coherence is the evidence, so it must not be the microphones' hiss
+        heard &= np.abs(middle).mean(axis=(1, 2)) > _ABOVE_HISS * np.abs(high).mean(axis=(1, 2))
+    if heard.sum() < _LEAST_FRAMES:
         return None
     low, middle, high = (_coherence(band[heard] / level[heard, None, None]) for band in (low, middle, high[..., ::4]))
-    quiet, loud = np.percentile(level[heard], [10, 90])
+    quiet, loud = np.percentile(level[level > 0], [10, 90])
     magnitudes = [(np.abs(band) ** 2).mean(axis=0) for band in (low, high)]
     return Pairing(
         magnitudes[0], middle.real.mean(axis=0) ** 2, magnitudes[1], 20 * np.log10(loud / quiet) < _CONTINUOUS_DB
@@ -122,19 +129,25 @@ class MirrorWatch:
         self._azimuth_deg = array.azimuth_deg[frontal]
         self._phases = _unit(transfer[:, self._ears[0]] * transfer[:, self._ears[-1]].conj())
         self._analysis, self._room = Analysis(bank, len(self._ears)), round(_MIRROR_S * rate)
-        self._fits: list[Real] = [np.empty((0, len(self._azimuth_deg)))]
+        self._cross: list[Complex] = [np.empty((0, transfer.shape[-1]), np.complex64)]
 
     def hear(self, block: Real) -> None:
         if len(self._ears) == 2 and self._room > 0:
             block = block[: self._room]
             self._room -= len(block)
             left, right = self._analysis.push(block[:, self._ears])[..., self._band].swapaxes(0, 1)
-            self._fits.append((_unit(left * right.conj()) @ self._phases.conj().T).real)
+            self._cross.append(left * right.conj())
 
     def mirrored(self) -> bool:
-        fits, span = np.concatenate(self._fits), self._bank.frames(_SEGMENT_S)
+        cross, span = np.concatenate(self._cross), self._bank.frames(_SEGMENT_S)
+        if len(cross) < _LEAST_SEGMENTS * span:
+            return False
+        level = np.abs(cross) + 1e-30
+        standing_out = np.clip(level / np.median(level[::4], axis=0) - 3, 0, 3)  # steady noise has directions too
+        fits = ((cross * (standing_out / level)) @ self._phases.conj().T).real
         fits = fits[: len(fits) // span * span].reshape(len(fits) // span, span, fits.shape[1]).mean(axis=1)
-        gaze_deg = self._gaze.at((np.arange(len(fits)) + 0.5) * span * self._bank.hop_s)[0]
+        gaze_deg = self._gaze.at((np.arange(len(fits)) + 0.5) * span * self._bank.hop_s + _GAZE_LAG_S)[0]
+        fits /= np.abs(fits).max(axis=1, keepdims=True) + 0.5 * np.abs(fits).max(axis=1).mean() + 1e-30
         aside = np.isfinite(gaze_deg) & (np.abs(gaze_deg) >= _ASIDE_DEG)
         if aside.sum() < _LEAST_SEGMENTS or not fits.any():
             return False

@@ -61,8 +61,10 @@ def test_a_mirrored_sofa_file_is_caught_by_time_alone_and_can_be_corrected(comma
     assert gazebeam.read_array("right.sofa").mics == ("left-front", "right-front")
 
 
-def test_microphones_on_the_sphere_are_the_built_in_head():
-    assert_same(beside_sphere(ARRAY.mics, RADIUS_M * mic_directions(ARRAY.mics), RADIUS_M, ""), ARRAY, 0.15)
+def test_microphones_on_the_sphere_are_the_built_in_head(monkeypatch):
+    monkeypatch.setattr("gazebeam.arrays.sphere.SOURCE_DISTANCE_M", 1000)
+    far = gazebeam.built_in_array()
+    assert_same(beside_sphere(ARRAY.mics, RADIUS_M * mic_directions(ARRAY.mics), RADIUS_M, ""), far, 1e-2)
 
 
 def test_glasses_are_built_enhanced_with_and_plotted(command, tmp_path):

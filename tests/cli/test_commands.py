@@ -58,7 +58,7 @@ def test_enhance_streams_what_the_library_returns(command, scene, tmp_path):
         rows = list(csv.DictReader(file))
     assert (len(rows), rows[200]["time_s"], rows[0]["gaze_deg"]) == (625, "1.6", "")
     assert sum(float(value) for key, value in rows[200].items() if key.startswith("p_")) == pytest.approx(1, abs=1e-3)
-    assert float(rows[200][f"p_{rows[200]['azimuth_deg']}"]) > 0.3
+    assert float(rows[200][f"p_{float(rows[200]['azimuth_deg']):g}"]) > 0.3
 
 
 def test_one_side_gives_one_channel(command, scene):
@@ -79,7 +79,7 @@ def test_one_side_gives_one_channel(command, scene):
         ),
         (("enhance", "target.wav", "-o", "out.wav"), "2 channels"),
         (("enhance", "gaze.csv", "-o", "out.wav"), "not audio"),
-        (("enhance", "missing.wav", "-o", "out.wav"), "no audio file"),
+        (("enhance", "missing.wav", "-o", "out.wav"), "missing.wav does not exist"),
         (("enhance", "mixture.wav", "-o", "mixture.wav"), "also an input"),
         (("enhance", "mixture.wav", "-o", "link.wav"), "also an input"),
         (("enhance", "mixture.wav", "-o", "nowhere/out.wav"), "does not exist"),

@@ -21,8 +21,8 @@ def gaussian(*shape, seed=0):
 
 @numba.njit
 def steer(frames, steering, matrix, factor, weights, array_gain):
-    for frame in frames:
-        adaptive.add_outer(matrix, 0.9, frame, np.ones(16, np.float32))
+    for frame in range(len(frames)):
+        adaptive.add_outer(matrix, 0.9, frames[frame], np.ones(16, np.float32))
     adaptive.factorise(matrix, 0.01, factor)
     adaptive.mvdr(factor, steering, weights, array_gain)
 

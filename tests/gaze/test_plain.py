@@ -32,7 +32,7 @@ def test_tables_read_the_same_however_they_are_saved(tmp_path, text):
         ("time_s,azimuth_deg\n", "no rows"),
         ("time_s,azimuth_deg\n0,1\n1,left\n", "line 3: azimuth_deg is 'left'"),
         ("time_s,azimuth_deg\n0,1\n,2\n", "line 3: time_s is empty"),
-        ("time_s,azimuth_deg\n0,5,1,5\n", "line 2: 4 cells under 2"),
+        ("time_s,azimuth_deg\n0,5,1,5\n", "line 2: there are more cells"),
         ('time_s,azimuth_deg\n0.5,1\n"1,000",2\n', "line 3.*thousands"),
         ("time_s,azimuth_deg\n0,-9999\n", "line 2: -9999 is no azimuth"),
         ("time_s,azimuth_deg,azimuth_deg\n0,1,2\n", "two columns"),

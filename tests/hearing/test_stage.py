@@ -33,16 +33,16 @@ def test_each_ear_gets_its_own_prescription(tmp_path, rate):
 @pytest.mark.parametrize("loss_db", LOSSES)
 def test_gains_are_pyclaritys(loss_db):
     nalr = pytest.importorskip("clarity.enhancer.nalr", reason="the clarity extra is not installed")
-    theirs, _ = nalr.NALR(2000, 44_100).build(nalr.Audiogram(np.array(loss_db), FREQUENCIES_HZ))
-    ours = gain_filter(nal_r_db(np.array(loss_db, float)), 44_100)
-    responses = (np.abs(signal.freqz(taps, worN=np.arange(250, 6001, 250), fs=44_100)[1]) for taps in (ours, theirs))
+    theirs, _ = nalr.NALR(510, 16_000).build(nalr.Audiogram(np.array(loss_db), FREQUENCIES_HZ))
+    ours = gain_filter(nal_r_db(np.array(loss_db, float)), 16_000)
+    responses = (np.abs(signal.freqz(taps, worN=np.arange(250, 6001, 250), fs=16_000)[1]) for taps in (ours, theirs))
     np.testing.assert_allclose(*(20 * np.log10(response) for response in responses), atol=0.4)
 
 
 def test_compression_has_its_ratio_and_the_stage_adds_under_a_millisecond(tmp_path):
     soft, loud = (gain_db(stage(tmp_path, compression_ratio=2, headroom_db=20), 200, level) for level in (-46, -26))
     np.testing.assert_allclose(soft - loud, 10, atol=1)
-    assert gain_db(stage(tmp_path, compression_ratio=3), 200, 63.5 - 100)[1] == pytest.approx(0, abs=1)
+    assert gain_db(stage(tmp_path, compression_ratio=3), 100, 63.5 - 100)[1] == pytest.approx(0, abs=1)
     response = stage(tmp_path, compression_ratio=1.001).process(np.eye(2000, 1) * [1e-4, 1e-4])[:, 0]
     assert signal.group_delay((response, 1), np.arange(125, 8000, 125), fs=16_000)[1].max() < 16
 

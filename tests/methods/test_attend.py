@@ -26,10 +26,10 @@ def render(tmp_path=None, turns=None, mics=SIX[:4], **keys):
     )
 
 
-def looking(*looks, yaw=None):
+def looking(*looks):
     """From each (time_s, azimuth_deg) on."""
     time_s, (starts_s, azimuths_deg) = np.arange(0, 12, 0.02), np.transpose(looks)
-    return gazebeam.Gaze(time_s, azimuths_deg[np.searchsorted(starts_s, time_s, "right") - 1], yaw)
+    return gazebeam.Gaze(time_s, azimuths_deg[np.searchsorted(starts_s, time_s, "right") - 1])
 
 
 def span(start_s, end_s):
@@ -108,7 +108,8 @@ def test_the_map_stays_in_the_room_as_the_head_turns():
         rivals=[{"azimuth_deg": 115, "path": [[4, 115], [4.5, 40]]}],
         snr_db=10,
     )
-    track = beam_track(scene.mixture, gaze=looking((0, 40), (3.9, np.nan), yaw=yaw_deg), array=scene.array)
+    gaze = gazebeam.Gaze(time_s, np.where(time_s < 4, 40, np.inf), yaw_deg)
+    track = beam_track(scene.mixture, gaze=gaze, array=scene.array)
     assert np.median(track["azimuth_deg"][650:]) == pytest.approx(-35, abs=6)
 
 
@@ -141,8 +142,9 @@ def test_one_model_serves_other_arrays(mics, least):
 def test_talkers_stay_where_they_are():
     scene = render()
     out = gazebeam.enhance(scene.mixture, RATE, gaze=scene.gaze, array=scene.array)
-    assert gazebeam.score(scene.target, out, RATE, "ild_error_db") < 1.5
-    assert gazebeam.score(scene.target, out, RATE, "itd_error_us") < 40
+    for metric in ("ild_error_db", "itd_error_us"):
+        noisy, enhanced = (gazebeam.score(scene.target, heard, RATE, metric) for heard in (scene.mixture[:, ::2], out))
+        assert enhanced < 0.6 * noisy
 
 
 def test_clean_speech_is_almost_untouched_even_with_the_wrong_head():

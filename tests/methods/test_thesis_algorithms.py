@@ -53,7 +53,7 @@ def test_closed_form_is_algorithm_1(mics):
 
 @cache
 def material():
-    scene = gazebeam.simulate({"duration_s": 1.2, "snr_db": -5, "noise": {"voices": 2}, "mic_noise_db": -30})
+    scene = gazebeam.simulate({"duration_s": 1.28, "snr_db": -5, "noise": {"voices": 2}, "mic_noise_db": -30})
     array = replace(scene.array, generic=False)
     audio = np.pad(scene.mixture.astype(float), ((N - D, 0), (0, 0)))
     x = np.array([np.fft.rfft(audio[n : n + N].T * WINDOW).T for n in range(0, len(audio) - N + 1, D)])[..., None]

@@ -61,7 +61,7 @@ def test_every_combination_is_scored_as_the_library_scores_it(tmp_path):
     )
     assert (row["head"], row["speech"]) == ("the built-in head", "the built-in synthetic voices")
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
-    assert (page.count("<audio"), page.count("<img"), "mvdr-gaze − noisy" in page, "http" in page[:2000]) == (
+    assert (page.count("<audio"), page.count("<img"), "mvdr-gaze − noisy" in page, "://" in page) == (
         5,
         1,
         True,
@@ -131,7 +131,8 @@ def test_recordings_are_scored_against_a_reference_that_is_out_of_step(tmp_path)
     )
     expected = gazebeam.score(scene.target, scene.mixture[:, [0, 2]], 16_000, "si_sdr_db")
     assert float(rows[0]["value"]) == pytest.approx(expected, abs=1e-3)
-    assert float(rows[1]["value"]) > expected
+    out = gazebeam.enhance(scene.mixture, 16_000, gaze=scene.gaze, method="mvdr-gaze")
+    assert float(rows[1]["value"]) == pytest.approx(gazebeam.score(scene.target, out, 16_000, "si_sdr_db"), abs=0.01)
     assert (rows[2]["value"], "needs a simulated scene" in rows[2]["note"]) == ("", True)
 
 

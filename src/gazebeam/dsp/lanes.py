@@ -131,7 +131,7 @@ def _operation(result: Any, kinds: tuple[Any, ...], write: Callable[[_Code], lis
 
 
 def _element(array: Any, index: Any) -> Any:
-    assert (array.dtype, array.layout) == (types.float32, "C")
+    assert (array.dtype, array.layout) == (types.float32, "C"), "lanes need a C-contiguous float32 array"
     return {0: _real, 1: _complex}[array.ndim - len(index)]
 
 

@@ -12,6 +12,7 @@ from gazebeam.arrays.sphere import built_in_array
 from gazebeam.dsp.angles import wrap_deg
 from gazebeam.errors import InputError
 from gazebeam.gaze.track import Gaze
+from gazebeam.scenes.conversation import track_deg
 from gazebeam.scenes.render import Scene, simulate
 from gazebeam.scenes.speech import Speech
 from gazebeam.training.heads import random_head
@@ -28,6 +29,7 @@ _LAYOUTS = {
     DEFAULT_MICS[::2]: 0.06,
     DEFAULT_MICS[:3]: 0.02,
 }
+_MISS_DEG = 13.0
 _COLOUR_HZ = (0, 120, 300, 700, 1500, 3000, 5000, 8000, 24_000)
 
 
@@ -48,17 +50,19 @@ def random_situation(seed: int, speech: Speech, noises: Sequence[Path]) -> Situa
         scene = simulate(keys, array=head, speech=speech)
     except InputError:  # every turn fell on silence
         return random_situation(seed + 10**9, speech, noises)
-    audio = scene.mixture
-    if rng.random() < 0.1:  # the noise changes, as when a door opens
-        other = simulate(keys | _noise(rng, noises, keys) | {"rivals": []}, array=head, speech=speech)
-        change = int(rng.uniform(0.2, 0.7) * len(audio))
-        audio[change:] += (other.unwanted["noise"] * scene.voices.std() / other.voices.std() - scene.unwanted["noise"])[
-            change:
-        ]
+    gaze = _faulty(_past_rivals(scene, rng), rng) if has_gaze else None
+    if gaze and keys["rivals"] and not (keys["room"] or keys["own_voice"]) and rng.random() < 0.4:
+        scene, gaze = _with_newcomer(scene, gaze, rng)
+    audio, noise = scene.mixture, scene.unwanted["noise"]
+    if (kind := rng.random()) < 0.3:  # the noise was another at first, or at another level
+        earlier, change = noise, int(rng.uniform(0.15, 0.6) * len(audio))
+        if kind < 0.2:
+            other = simulate(keys | _noise(rng, noises, keys) | {"rivals": []}, array=head, speech=speech)
+            earlier = other.unwanted["noise"] * scene.voices.std() / other.voices.std()
+        audio[:change] += (earlier * 10 ** (rng.choice([0, rng.uniform(-25, 12)]) / 20) - noise)[:change]
     spare = [m for m in range(len(mics)) if m not in head.references]
     if len(mics) > 2 and rng.random() < 0.03:
         audio[:, rng.choice(spare)] *= 1e-4
-    gaze = _faulty(scene.gaze, rng) if has_gaze else None
     return Situation(scene, audio, _assumed(head, rng), gaze)
 
 
@@ -91,7 +95,7 @@ def _conversation(rng: np.random.Generator, has_gaze: bool) -> dict[str, Any]:
         "own_voice": {"level_db": rng.uniform(5, 15)} if rng.random() < 0.15 else None,
         "conversation": {
             "turn_s": [shortest := rng.uniform(0.5, 2), shortest + rng.uniform(1, 5)],
-            "gap_s": rng.uniform(-0.2, 0.5),
+            "gap_s": rng.uniform(-0.2, 0.5) if rng.random() < 0.75 else rng.uniform(-1, 0),
             "gap_deviation_s": rng.uniform(0.1, 0.6),
         },
         "room": random_room(rng).model_dump() if in_room else None,
@@ -137,7 +141,9 @@ def _noise(rng: np.random.Generator, files: Sequence[Path], scene: dict[str, Any
         noise |= {"kind": "speech-shaped"}
     else:
         noise |= {"voices": int(np.clip(rng.choice([24, 60, 100, 100]) // sources, 3, 16))}
-    snr_db = rng.uniform(-10, 40) if rng.random() < 0.3 else rng.normal(3 if scene["rivals"] else 0, 3.5)
+    snr_db = (
+        rng.uniform(-10, rng.choice([30, 55])) if rng.random() < 0.3 else rng.normal(3 if scene["rivals"] else 0, 3.5)
+    )
     return {"noise": noise, "snr_db": snr_db + 3 * bool(scene["room"])}
 
 
@@ -154,9 +160,41 @@ def _assumed(head: Array, rng: np.random.Generator) -> Array:
     kind = rng.random()
     if kind < 0.5:
         return head
-    if kind < 0.57:
+    if kind < 0.6:
         return replace(head, responses=head.responses * 10 ** (rng.uniform(-2, 2, (len(head.mics), 1)) / 20))
-    return random_head(rng, head.mics) if kind < 0.64 else built_in_array(head.mics)
+    return random_head(rng, head.mics) if kind < 0.66 else built_in_array(head.mics)
+
+
+def _past_rivals(scene: Scene, rng: np.random.Generator) -> Gaze:
+    """In most scenes, looks at nobody miss the rivals: a look that rests on someone makes them count."""
+    gaze = scene.gaze
+    azimuth_deg = gaze.azimuth_deg.copy()
+    for rival in scene.settings.rivals if rng.random() < 0.7 else ():
+        off_deg = wrap_deg(azimuth_deg + (0 if gaze.head_yaw_deg is None else gaze.head_yaw_deg) - rival.azimuth_deg)
+        azimuth_deg += np.where(np.abs(off_deg) < _MISS_DEG, np.copysign(_MISS_DEG, off_deg) - off_deg, 0)
+    return replace(gaze, azimuth_deg=azimuth_deg)
+
+
+def _with_newcomer(scene: Scene, gaze: Gaze, rng: np.random.Generator) -> tuple[Scene, Gaze]:
+    """The wearer turns to a rival, who is wanted from then on. The others mostly fall silent."""
+    rival, turn_s = scene.settings.rivals[0], rng.uniform(1.5, DURATION_S - 2)
+    time_s, true_yaw_deg = np.arange(scene.settings.samples) / scene.settings.rate, scene.gaze.head_yaw_deg
+
+    def from_then(start_s: float) -> Real:
+        return np.asarray(np.clip((time_s[:, None] - start_s) / 0.05, 0, 1), np.float32)
+
+    where_deg = track_deg(rival, gaze.time_s) - (0 if true_yaw_deg is None else true_yaw_deg)
+    errors_deg = scene.settings.listener.tracker_offset_deg + rng.normal(rng.normal(0, 2), 1, len(where_deg))
+    turned = replace(
+        gaze, azimuth_deg=np.where(gaze.time_s < turn_s, gaze.azimuth_deg, wrap_deg(where_deg + errors_deg))
+    )
+    others = 1 - from_then(turn_s + (rng.uniform(-0.5, 1.5) if rng.random() < 0.6 else rng.uniform(1.5, 5)))
+    voice, heard = scene.unwanted["rival-1"], from_then(turn_s + 0.15)
+    wanted = {name: sound * others for name, sound in scene.wanted.items()} | {"newcomer": voice * heard}
+    talker_deg = np.column_stack([scene.talker_deg, np.interp(time_s, gaze.time_s, where_deg)])
+    return replace(
+        scene, wanted=wanted, unwanted=scene.unwanted | {"rival-1": voice * (1 - heard)}, talker_deg=talker_deg
+    ), turned
 
 
 def _faulty(gaze: Gaze, rng: np.random.Generator) -> Gaze:

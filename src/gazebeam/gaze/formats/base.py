@@ -55,9 +55,9 @@ def tidied(path: Path, series: Series) -> Series:
     if (np.diff(time_s) > 0).all():
         return series
     order = np.lexsort((np.isfinite(values), time_s))
-    late = (time_s < np.maximum.accumulate(time_s) - _JITTER_S)[order]
     new = np.diff(time_s[order]) > 0
-    clashes = np.count_nonzero((late[1:] != late[:-1]) & (new | (np.abs(np.diff(values[order])) > 0)))
+    differing = np.append(True, new | (np.abs(np.diff(values[order])) > 0))  # a row that is there twice is harmless
+    clashes = np.count_nonzero(np.diff((time_s < np.maximum.accumulate(time_s) - _JITTER_S)[order][differing]))
     steps_back = np.flatnonzero(np.diff(time_s) < -_JITTER_S)
     if clashes > _RESTART_SAMPLES * max(len(steps_back), 1):
         before_s, after_s = time_s[steps_back[0] :][:2] if len(steps_back) else (time_s.max(), time_s[-1])

@@ -13,10 +13,11 @@ from gazebeam.dsp.filterbank import Filterbank
 from gazebeam.dsp.jit import kernel, subkernel
 from gazebeam.dsp.lanes import LANES, across, conjugate, load, pair, power, splat, store, to_planes
 from gazebeam.methods.attend import mixer, spatial, tracker
+from gazebeam.methods.attend.microphones import Microphones, calibrate, check, scale, start_microphones
 from gazebeam.methods.attend.mixer import BARE, SPEECH, Mixer, mix
 from gazebeam.methods.attend.model import SHAPES, Weights, read_weights
 from gazebeam.methods.attend.spatial import BEAMS, Beams, Noise, Tuning, form_beams, hear, learn
-from gazebeam.methods.attend.tracker import RING, Tracker, report, track
+from gazebeam.methods.attend.tracker import RING, WEARER, Tracker, report, track
 from gazebeam.methods.base import Estimate, Frames, Setup
 from gazebeam.settings import Settings, Source
 from gazebeam.types import Complex, Integer, Real
@@ -50,6 +51,7 @@ class Record(NamedTuple):
 
 
 class _State(NamedTuple):
+    mics: Microphones
     noise: Noise
     beams: Beams
     talkers: Tracker
@@ -69,8 +71,11 @@ class Attend:
         self.directions_deg: Real = tracker.DIRECTIONS_DEG
         hz, weights = bank.frequencies_hz[: bank.estimation_bins], weights or read_weights(settings.model)
         nets = {name: build_network(shape, weights[name]) for name, shape in SHAPES.items()}
-        noise, beams = spatial.start_spatial(_dictionary(array, hz), RING)
+        dictionary = _dictionary(array, hz)
+        mics = start_microphones(array, dictionary[:RING])
+        noise, beams = spatial.start_spatial(dictionary, RING, mics.alive)
         self._state = _State(
+            mics,
             noise,
             beams,
             tracker.start_tracker(nets["tracker"], beams.dictionary, array.generic),
@@ -116,16 +121,31 @@ def _run(
     azimuth_deg: Real,
     posterior: Real,
 ) -> None:
-    noise, beams, talkers, gains, tuning, references, floor, hop_s, bins, steps = state
+    mics, noise, beams, talkers, gains, tuning, references, floor, hop_s, bins, steps = state
     planes = np.empty((1, 2, spectra.shape[-1]), np.float32)
     for frame in range(len(spectra)):
         x = spectra[frame]
         if _heard(x):  # digital silence teaches nothing
-            renew = hear(noise, x, tuning, steps[0])
-            track(talkers, noise, beams.dictionary, x, gaze_deg[frame], yaw_deg[frame], steps[0], renew, hop_s)
+            renew = check(mics, x, hop_s)
+            calibrate(mics, x, talkers.aims[0] != WEARER, hop_s)  # the mouth is so near that levels differ
+            hear(noise, x, tuning, steps[0], renew)
+            track(
+                talkers,
+                noise,
+                mics.levels,
+                beams.dictionary,
+                x,
+                gaze_deg[frame],
+                yaw_deg[frame],
+                steps[0],
+                renew,
+                hop_s,
+            )
             form_beams(beams, noise.factors, x, talkers.aims, tuning.trust)
             mix(gains, noise, beams, x, references, talkers.chances, talkers.aims, hop_s)
             learn(noise, beams, x, gains.gains[SPEECH], talkers.aims[0], talkers.chances[0], tuning)
+            for beam in range(BEAMS):  # from here on they act on the microphones as they are
+                scale(mics.corrections, beams.weights[beam])
             steps[0] += 1
         _write_filter(beams, gains.gains, references, floor if steps[0] else 1.0, bins, planes, filters[frame])
         azimuth_deg[frame] = report(talkers, posterior[frame])

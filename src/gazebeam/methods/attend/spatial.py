@@ -11,16 +11,15 @@ import numpy as np
 from gazebeam.dsp.adaptive import add_outer, factorise, inner, mvdr, total_power, whiten
 from gazebeam.dsp.covariance import loaded, scatter
 from gazebeam.dsp.jit import subkernel
-from gazebeam.dsp.lanes import LANES, across, conjugate, load, pair, power, splat, store, to_planes
+from gazebeam.dsp.lanes import LANES, conjugate, load, pair, power, splat, store, to_planes
 from gazebeam.types import Complex, Integer, Real
 
 FIRST, NIMBLE, SECOND = range(3)  # the beams: to the likeliest talker, the same against the latest noise, to the next
 BEAMS = 3
 _DIFFUSE_LOADING = 3e-3
 _START_FRAMES = 8.0  # what the diffuse field is worth at the start
-_DEAD_BELOW = 1e-3  # of the strongest microphone's power
 _SHUT_OUT = 1e3  # noise that a dead microphone is given, so that beams avoid it
-_SLOW_S, _FAST_S, _LEVEL_S, _STEERING_S, _MIC_LEVEL_S = 1.5, 0.13, 0.2, 6.0, 0.25
+_SLOW_S, _FAST_S, _LEVEL_S, _STEERING_S = 1.5, 0.13, 0.2, 6.0
 _FAST_SHARE = 0.7  # of the nimble beam's matrix; the rest is the slow one
 _MOST_SNR = 50.0  # a frame teaches no more of a transfer function than at this SNR
 _DEEPEST = 1e-5  # the noise is never taken to lie further below a frame than this
@@ -35,7 +34,6 @@ class Tuning(NamedTuple):
     fast: float  # and of the nimble beam's
     level: float  # following of the noise's level
     steering: float  # forgetting of a talker's transfer function
-    mic_level: float
     trust: float  # what the array's own transfer functions are worth, in frames at 0 dB SNR
     slow_shrinkage: float  # towards the diffuse field. The mixer chooses between a careful beam and a sharp one
     fast_shrinkage: float
@@ -43,7 +41,7 @@ class Tuning(NamedTuple):
 
 
 def tuning_for(hop_s: float, generic: bool) -> Tuning:
-    rates = [hop_s / time_s for time_s in (_SLOW_S, _FAST_S, _LEVEL_S, _STEERING_S, _MIC_LEVEL_S)]
+    rates = [hop_s / time_s for time_s in (_SLOW_S, _FAST_S, _LEVEL_S, _STEERING_S)]
     return Tuning._make(rates + ([25.0, 0.12, 0.02, 2e-4] if generic else [600.0, 2e-3, 4e-4, 2e-5]))
 
 
@@ -53,8 +51,7 @@ class Noise(NamedTuple):
     matrix: Real
     factors: Real  # of Γ: slow, fast, and of the diffuse field
     level: Real  # (bins,)
-    mic_levels: Real
-    alive: Real  # 1 or 0 for each microphone
+    alive: Real  # 1 or 0 for each microphone, as `microphones` keeps it
     whitened: Real  # this frame, by the slow factor and by the diffuse one: (2, mics, bins)
     powers: Real  # and its squared lengths
     weight: Real
@@ -71,7 +68,7 @@ class Beams(NamedTuple):
     outputs: Real  # (BEAMS, bins)
 
 
-def start_spatial(dictionary: Complex, level_directions: int) -> tuple[Noise, Beams]:
+def start_spatial(dictionary: Complex, level_directions: int, alive: Real) -> tuple[Noise, Beams]:
     def zeros(*size: int) -> Real:
         return np.zeros(size, np.float32)
 
@@ -84,8 +81,7 @@ def start_spatial(dictionary: Complex, level_directions: int) -> tuple[Noise, Be
         matrix=zeros(*diffuse.shape),
         factors=zeros(3, *diffuse.shape),
         level=zeros(width),
-        mic_levels=zeros(mics),
-        alive=np.ones(mics, np.float32),
+        alive=alive,
         whitened=zeros(2, mics, 2, width),
         powers=zeros(2, width),
         weight=zeros(2, width),
@@ -103,9 +99,8 @@ def start_spatial(dictionary: Complex, level_directions: int) -> tuple[Noise, Be
 
 
 @subkernel
-def hear(noise: Noise, x: Real, tuning: Tuning, step: int) -> bool:
-    """Bring the factors up to date and whiten the frame. Returns whether a microphone has died or come back."""
-    changed = _check_mics(noise.mic_levels, noise.alive, x, tuning.mic_level)
+def hear(noise: Noise, x: Real, tuning: Tuning, step: int, changed: bool) -> None:
+    """Bring the factors up to date and whiten the frame. `changed`: a microphone has died or come back."""
     if changed or step == 0:
         _factorise(noise, 0.0, 0.0, 1.0, tuning.loading, noise.factors[2])
     if changed or step % 4 == 0:
@@ -119,22 +114,6 @@ def hear(noise: Noise, x: Real, tuning: Tuning, step: int) -> bool:
     for k in range(0, len(level), LANES):
         floor, heard = load(level, (k,)), load(powers, (0, k)) * (1 / len(x))
         store(level, (k,), max(floor + start * (heard - floor), heard * _DEEPEST + _TINY))
-    return changed
-
-
-@subkernel
-def _check_mics(levels: Real, alive: Real, x: Real, rate: float) -> bool:
-    loudest, changed = 0.0, False
-    for m in range(len(x)):
-        total = splat(_TINY)
-        for k in range(0, x.shape[-1], LANES):
-            total += power(load(x, (m, k)))
-        levels[m] += rate * (across(total) - levels[m])
-        loudest = max(loudest, levels[m])
-    for m in range(len(x)):
-        now = levels[m] >= _DEAD_BELOW * loudest
-        changed, alive[m] = changed or now != alive[m], now
-    return changed
 
 
 @subkernel

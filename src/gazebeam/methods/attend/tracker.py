@@ -96,6 +96,7 @@ def start_tracker(net: CellNetwork, dictionary: Real, generic: bool) -> Tracker:
 def track(
     tracker: Tracker,
     noise: Noise,
+    mic_levels: Real,
     dictionary: Real,
     x: Real,
     gaze_deg: float,
@@ -117,7 +118,7 @@ def track(
         store(salience, (slot, k), heard / (heard + 2 * len(x) * load(level, (k,))))
     if slot == EVERY - 1:
         _measure_fit(tracker.steering, tracker.frames, salience, tracker.fit)
-        _describe_sound(tracker, noise.mic_levels, x, EVERY * hop_s)
+        _describe_sound(tracker, mic_levels, x, EVERY * hop_s)
         _describe_gaze(tracker, gaze_deg, EVERY * hop_s)
         step_network(tracker.net)
         _decide(tracker, EVERY * hop_s)
