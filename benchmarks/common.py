@@ -3,6 +3,9 @@
 import os
 import time
 from collections.abc import Callable
+from pathlib import Path
+
+TESTS = Path(__file__).parents[1] / "tests"  # whose writers and rig the benchmarks use
 
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ[variable] = "1"

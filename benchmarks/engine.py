@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import pyroomacoustics
+import soxr
 
 import gazebeam
 from gazebeam.arrays.sphere import AZIMUTH_DEG, RADIUS_M, mic_directions
@@ -34,15 +35,18 @@ def srp_speed(scene: gazebeam.Scene) -> float:
 def main() -> None:
     scene = gazebeam.simulate({"duration_s": SECONDS, "seed": 77})
     mixture, srp = scene.mixture, srp_speed(scene)
-    print(f"4 microphones, 48 directions, 16 kHz, {SECONDS} s, set-up included\n")
+    at_20_khz = soxr.resample(mixture, 16_000, 20_000)
+    print(f"4 microphones, 48 directions, 16 kHz (wiener and pmwf: 20 kHz), {SECONDS} s, set-up included\n")
     print(f"{'':34}{'× real time':>12}{'× SRP':>8}\n{'pyroomacoustics SRP':34}{srp:12.1f}{1:8}")
     for name, method in METHODS.items():
         keys = method.settings.model_fields
         settings = {"sector_deg": 180} if "sector_deg" in keys else {}
         cases = {name: settings} | ({f"{name}, Wiener form": settings | {"wiener": True}} if "wiener" in keys else {})
         for label, case in cases.items():
-            options = {"gaze": scene.gaze, "method": name, "settings": case, "truth": scene.truth}
-            speed = SECONDS / best_time_s(partial(gazebeam.enhance, mixture, 16_000, **options))
+            options = {"gaze": scene.gaze, "method": name, "settings": case, "checks": False}
+            audio, rate = (at_20_khz, 20_000) if name.startswith(("wiener", "pmwf")) else (mixture, 16_000)
+            truth = scene.truth if method.needs_truth else None
+            speed = SECONDS / best_time_s(partial(gazebeam.enhance, audio, rate, truth=truth, **options))
             print(f"{label:34}{speed:12.0f}{speed / srp:8.0f}")
 
 

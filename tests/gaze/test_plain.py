@@ -10,6 +10,7 @@ SAVED = {
     "title and blanks": "Gaze, with time_s and azimuth_deg\n\n,,\n"
     "Time (s), Azimuth [deg],\n0, 1.5,\n,,\n0.5,NaN\n\n1, −20\n",
     "tabs, other order, more columns": "note\tAZIMUTH_DEG\tTIME_S\na\t-20\t1\nb\t1.5\t0\nc\tNA\t0.5\n",
+    "comments and totals": "time_s,azimuth_deg\n# trial 1\n0,1.5\n0.5,\n１,-20\nTotal,-18.5\n",
     "short rows and old line ends": "time_s,azimuth_deg\r0,1.5\r0.5\r1,-20",
 }
 
@@ -34,6 +35,7 @@ def test_tables_read_the_same_however_they_are_saved(tmp_path, text):
         ("time_s,azimuth_deg\n0,1\n,2\n", "line 3: time_s is empty"),
         ("time_s,azimuth_deg\n0,5,1,5\n", "line 2: there are more cells"),
         ('time_s,azimuth_deg\n0.5,1\n"1,000",2\n', "line 3.*thousands"),
+        ("time_s;azimuth_deg\n999;1\n1,000;2\n", "line 3: time_s is '1,000', which is ambiguous"),
         ("time_s,azimuth_deg\n0,-9999\n", "line 2: -9999 is no azimuth"),
         ("time_s,azimuth_deg,azimuth_deg\n0,1,2\n", "two columns"),
     ],

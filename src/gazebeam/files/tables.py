@@ -23,6 +23,7 @@ from gazebeam.types import Mask, Real
 _HEADER_WITHIN_LINES = 100
 _DELIMITERS = ",;\t| "
 _NO_VALUE = ["", "na", "n/a", "#n/a", "null", "none", "-"]
+_NO_DATA = "(?i)^(#( |#|$)|(total|sum)s?:?$)"  # the first cell of a comment, or of a spreadsheet's last row
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _MISSPELT = 0.8  # likeness to a known name
 _WRITES_AT_ONCE = 256
@@ -86,6 +87,11 @@ class Table:
             raise self.error(row, f"{self.title(name)} is empty. Fill it in or delete the row.")
         return values
 
+    def ticks(self, name: str) -> Real:
+        """A filled column of times in a small unit, where a point may well separate thousands."""
+        self._refuse_grouping(name, self.cells[name], ".")
+        return self.filled_numbers(name)
+
     def flags(self, name: str) -> Mask:
         """Where a column says yes: a number other than 0, or a word such as true."""
         words = self.cells[name].str.to_lowercase()
@@ -94,10 +100,12 @@ class Table:
 
     def has(self, name: str, text: str) -> Mask:
         """Where a column holds some text, in any letter case."""
-        return np.asarray(self.cells[name].str.to_lowercase() == text.lower())
+        return np.asarray(
+            self.cells[name].str.normalize("NFKC").str.to_lowercase() == unicodedata.normalize("NFKC", text).lower()
+        )
 
     def texts(self, name: str) -> list[str]:
-        return self.cells[name].to_list()
+        return self.cells[name].str.normalize("NFKC").to_list()
 
     def distinct(self, name: str) -> list[str]:
         return [text for text in self.cells[name].unique(maintain_order=True) if text]
@@ -109,8 +117,22 @@ class Table:
     def error(self, row: int, problem: str) -> InputError:
         return InputError(f"{self.path}, line {self.cells[_LINE][int(row)]}: {problem}")
 
+    def _refuse_grouping(self, name: str, cells: pl.Series, mark: str) -> None:
+        """If the whole column reads as well with the mark between thousands, it could be 1000 times too small."""
+        marked = cells.str.contains(mark, literal=True)
+        if marked.any() and cells.str.contains(rf"^(-?\d{{0,3}}|-?[1-9]\d{{0,2}}\{mark}\d{{3}})$").all():
+            row = marked.arg_true()[0]
+            problem = f"{self.title(name)} is '{cells[row]}', which is ambiguous."
+            raise self.error(row, f"{problem} Save it without thousands separators, or with other than three decimals.")
+
     def _unusual_numbers(self, name: str) -> pl.Series:
-        cells = self.cells[name]
+        cells = (
+            self.cells[name]
+            .str.normalize("NFKC")
+            .str.replace_all(r"(\d) (\d{3})", "${1}${2}")
+            .str.replace_all(r"(\d) (\d{3})", "${1}${2}")
+        )
+        self._refuse_grouping(name, cells, ",")
         commas = cells.str.contains(",", literal=True)
         if commas.any() and cells.str.contains(".", literal=True).any():
             row = commas.arg_true()[0]
@@ -136,7 +158,7 @@ def find_header(path: Path, required: Sequence[str]) -> Header | None:
 
 
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Table:
-    """The named columns (see `find_header`). Empty rows, `#` comments and repeats of the header are passed over."""
+    """The named columns (see `find_header`). Empty rows, comments, totals and repeated headers are passed over."""
     if (header := find_header(path, required)) is None:
         raise InputError(f"{path} has no header with the columns {', '.join(required)}. Save it so, as CSV in UTF-8.")
     places = {name: header.places(name) for name in (*required, *optional)}
@@ -187,7 +209,7 @@ def _cells(path: Path, header: Header, wanted: dict[str, int]) -> pl.DataFrame:
             glob=False,
             row_index_name=_LINE,
             row_index_offset=header.line + 1,
-        ).filter(~pl.col("0").fill_null("").str.contains("^#( |#|$)"))
+        ).filter(~pl.col("0").fill_null("").str.contains(_NO_DATA))
         rows = rows.select(_LINE, *(column(place).alias(name) for name, place in (wanted | {_OVERFLOW: width}).items()))
         filled = pl.any_horizontal(pl.col(name) != "" for name in wanted)
         return rows.filter(filled & (pl.col(key) != header.cells[key_place].strip())).collect()

@@ -1,5 +1,6 @@
 """What describes a recording. The keys are the options of `enhance`, a manifest's columns, and a study's keys."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -11,6 +12,8 @@ from gazebeam.settings import Settings, Source, Target, assignments
 
 
 def _decimal(value: Any) -> Any:
+    if isinstance(value, str) and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", value):
+        raise ValueError(f"'{value}' is ambiguous. Write it with a decimal point, and no thousands separator")
     return value.replace(",", ".").replace("−", "-") if isinstance(value, str) else value
 
 

@@ -24,5 +24,5 @@ def read_aria(path: Path, layout: Layout) -> GazeFile:
         raise InputError(f"{path} is from Project Aria, but has no gaze. Give general_eye_gaze.csv.")
     for name in filter(table.__contains__, _VALID):
         yaw[~table.flags(name)] = np.nan
-    time_us = table.filled_numbers(COLUMNS[0])
+    time_us = table.ticks(COLUMNS[0])
     return GazeFile("Project Aria", make_gaze(path, Series((time_us - time_us.min()) / 1e6, np.degrees(yaw))), (path,))

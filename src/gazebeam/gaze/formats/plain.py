@@ -34,7 +34,8 @@ def read_described(path: Path, layout: Layout) -> GazeFile:
     def column(name: str) -> Real:
         return table.flags(plain_name(name)).astype(float) if name in flags else table.numbers(plain_name(name))
 
-    time_s = table.filled_numbers(plain_name(layout.time)) * SECONDS[layout.time_unit]
+    times = table.filled_numbers if layout.time_unit == "s" else table.ticks
+    time_s = times(plain_name(layout.time)) * SECONDS[layout.time_unit]
     yaw = Series(time_s, layout.yaw_deg(column)) if layout.yaw_columns else None
     return GazeFile("table with a layout", make_gaze(path, Series(time_s, layout.gaze_deg(column)), yaw), (path,))
 

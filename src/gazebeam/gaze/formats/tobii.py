@@ -92,7 +92,7 @@ def read_pro_lab(path: Path, layout: Layout) -> GazeFile:
     else:
         others = [~table.has(name, "") for name in ("gyro_y*", "accelerometer_y*", "event") if name in table]
         eyes = ~table.has(side, "") | ~np.any([np.zeros(len(table), bool), *others], axis=0)
-    times = table.filled_numbers(time)
+    times = table.ticks(time)
     time_s = times * SECONDS[layout.time_unit or _time_unit(path, table.title(time), times[eyes])]
     yaw = yaw_from_gyroscope(path, Series(time_s, table.numbers("gyro_y*"))) if "gyro_y*" in table else None
     azimuth_deg = vector_deg(table.numbers(side), table.numbers(ahead))
