@@ -69,7 +69,8 @@ def test_microphones_on_the_sphere_are_the_built_in_head(monkeypatch):
 
 def test_glasses_are_built_enhanced_with_and_plotted(command, tmp_path):
     (tmp_path / "mics.csv").write_text(
-        "Name;x (mm);y (mm);z (mm)\nleft-front;95;70;20\nleft-temple;30;88;20\ncentre-nose;110;0;15\nright-front;95;-70;20\nright-temple;30;-88;20"
+        "Name;x (mm);y (mm);z (mm)\nleft-front;95;70;20\nleft-temple;30;88;20\ncentre-nose;110;0;15\n"
+        "right-front;95;-70;20\nright-temple;30;-88;20"
     )
     assert (
         command("array", "build", "mics.csv", "-o", "glasses.sofa")[0]

@@ -169,8 +169,8 @@ def test_a_report_of_very_little_audio(command, tmp_path, samples, method):
 
 def test_batch_goes_on_past_a_bad_row_and_says_so(command, scene, tmp_path):
     (tmp_path / "list.csv").write_text(
-        "Audio;Gaze;Gaze offset;Settings;Output;Notes\nmixture.wav;gaze.csv;0,25;wiener=true;a.wav;x\n=missing.wav;;;;;\n"
-        "target.wav;;;;;\nmixture.wav;gaze.csv;;;sub/b.flac;\nmixture.wav;;;;../escaped.wav;\n"
+        "Audio;Gaze;Gaze offset;Settings;Output;Notes\nmixture.wav;gaze.csv;0,25;wiener=true;a.wav;x\n"
+        "=missing.wav;;;;;\ntarget.wav;;;;;\nmixture.wav;gaze.csv;;;sub/b.flac;\nmixture.wav;;;;../escaped.wav;\n"
     )
     status, _, message = command(
         "batch", "list.csv", "-o", "done", "--method", "bayes-gaze-prior", "--trace", "--jobs", 1
