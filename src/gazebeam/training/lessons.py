@@ -21,8 +21,9 @@ from gazebeam.methods.attend.model import Weights
 from gazebeam.methods.attend.processor import FRAME_S, Attend, AttendSettings, Record
 from gazebeam.methods.attend.spatial import BEAMS, FIRST, SECOND
 from gazebeam.methods.base import Frames, Setup
+from gazebeam.scenes.render import Scene
 from gazebeam.scenes.speech import Speech
-from gazebeam.training.situations import Situation, random_situation
+from gazebeam.training.situations import random_situation
 from gazebeam.types import Real
 
 PARTS = BEAMS + 1  # of the output: the beams and the bare microphone
@@ -50,8 +51,7 @@ class Assignment(NamedTuple):
 
 
 def make_lesson(task: Assignment) -> Lesson:
-    situation = random_situation(task.seed, task.speech, task.noises)
-    scene, audio, array, gaze = situation
+    scene, audio, array, gaze = random_situation(task.seed, task.speech, task.noises)
     method = Attend(Setup(scene.settings.rate, array), AttendSettings(), task.weights)
     bank, spectra = method.bank, method.bank.spectra(audio)
     Offsets(bank, len(array.mics)).remove(spectra)
@@ -76,7 +76,7 @@ def make_lesson(task: Assignment) -> Lesson:
     return Lesson(
         record.tracker_features[steps].transpose(0, 2, 1).astype(np.float16, order="C"),
         record.tracker_shared[steps].copy(),
-        _speaker(situation, bank, yaw_deg)[steps].astype(np.float16),
+        true_posterior(scene, bank, yaw_deg)[steps].astype(np.float16),
         record.mixer_features.transpose(0, 2, 1).astype(np.float16, order="C"),
         record.mixer_shared,
         np.ascontiguousarray(products / products[..., -1].sum(axis=1).mean()),
@@ -114,9 +114,8 @@ def _products(weights: Real, steering: Real, later: Real, heard: Real, wanted: R
     return out
 
 
-def _speaker(situation: Situation, bank: Filterbank, yaw_deg: Real) -> Real:
+def true_posterior(scene: Scene, bank: Filterbank, yaw_deg: Real) -> Real:
     """(frames, CELLS): each wanted voice's share of the recent energy, in the cells where the tracker must put it."""
-    scene = situation.scene
     energies = np.array(
         [frame_energies(np.ascontiguousarray(sound[:, 0]), bank.hop) for sound in scene.wanted.values()]
     )
