@@ -76,5 +76,11 @@ def inner(a: Real, b: Real, k: int) -> Any:
     """aᴴb for the lanes from bin k."""
     total = pair(0, 0)
     for m in range(len(a)):
-        total += conjugate(load(a, (m, k))) * load(b, (m, k))
+        total = add_inner(total, load(a, (m, k)), load(b, (m, k)))
     return total
+
+
+@subkernel
+def add_inner(total: Any, a: Any, b: Any) -> Any:
+    """total + a*·b, in the order that makes four fused multiply-adds."""
+    return pair(total.real + a.real * b.real + a.imag * b.imag, total.imag + a.real * b.imag - a.imag * b.real)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gazebeam.dsp.jit import kernel
-from gazebeam.dsp.lanes import LANES, load, padded, splat, store
+from gazebeam.dsp.lanes import LANES, load, padded, splat, store, zeros
 from gazebeam.dsp.nonlinear import tanh
 from gazebeam.types import Real
 
@@ -21,7 +21,7 @@ class BandNetworks:
 
 
 def _side_by_side(values: Real) -> Real:
-    wide = np.zeros((*values.shape[:-1], padded(values.shape[-1])), np.float32)
+    wide = zeros(*values.shape[:-1], padded(values.shape[-1]))
     wide[..., : values.shape[-1]] = values
     return wide
 

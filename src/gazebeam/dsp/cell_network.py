@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gazebeam.dsp.jit import subkernel
-from gazebeam.dsp.lanes import LANES, load, padded, splat, store
+from gazebeam.dsp.lanes import LANES, aligned, load, padded, splat, store, zeros
 from gazebeam.dsp.nonlinear import logistic, tanh
 from gazebeam.types import Integer, Real
 
@@ -81,16 +81,13 @@ def build_network(shape: Shape, weights: Mapping[str, Real]) -> CellNetwork:
     """From "NAME.weight" and "NAME.bias" for each of `shape.layers()`."""
     width = padded(shape.cells)
 
-    def zeros(*size: int) -> Real:
-        return np.zeros(size, np.float32)
-
     def blocks(matrix: Real, size: int) -> Real:
         whole = np.pad(matrix, ((0, -len(matrix) % size), (0, 0)))
-        return np.ascontiguousarray(whole.reshape(-1, size, matrix.shape[1]).transpose(0, 2, 1), np.float32)
+        return aligned(whole.reshape(-1, size, matrix.shape[1]).transpose(0, 2, 1))
 
     def cell_bias(name: str) -> Real:
         bias = weights[f"{name}.bias"]
-        return np.pad(bias, ((0, -len(bias) % _TALL), (0, width - bias.shape[1])), "edge").astype(np.float32, order="C")
+        return aligned(np.pad(bias, ((0, -len(bias) % _TALL), (0, width - bias.shape[1])), "edge"))
 
     def wide(name: str) -> Real:
         return blocks(np.hstack([weights[f"{name}.bias"], weights[f"{name}.weight"]]), _WIDE)

@@ -11,6 +11,7 @@ Arrays are C-contiguous float32, and nothing checks their bounds: pad the last a
 kept as planes, (..., 2, padded bins), and are read and written with an index that leaves the plane axis out.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from itertools import zip_longest
@@ -29,6 +30,7 @@ from gazebeam.types import Complex, Real
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 LANES = 8
+_LINE = 16  # floats in a cache line
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _FUSED = ["contract"]
 
@@ -36,6 +38,19 @@ _FUSED = ["contract"]
 def padded(count: int) -> int:
     """The next multiple of LANES."""
     return -(-count // LANES) * LANES
+
+
+def zeros(*size: int) -> Real:
+    """Float32 that starts on a cache line. In numpy's own arrays, every other load of lanes may straddle two."""
+    count = math.prod(size)
+    spare = np.zeros(count + _LINE, np.float32)
+    return spare[-spare.ctypes.data // spare.itemsize % _LINE :][:count].reshape(size)
+
+
+def aligned(values: Real) -> Real:
+    copy = zeros(*values.shape)
+    copy[...] = values
+    return copy
 
 
 def to_planes(values: Complex) -> Real:

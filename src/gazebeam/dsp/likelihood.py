@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gazebeam.dsp.jit import kernel, subkernel
-from gazebeam.dsp.lanes import LANES, conjugate, load, padded, power, splat, store
+from gazebeam.dsp.lanes import LANES, aligned, conjugate, load, padded, power, splat, store, zeros
 from gazebeam.types import Real
 
 _TOGETHER = 4  # directions whose sums share a pass over R
@@ -40,8 +40,8 @@ class BeamPowers:
             _pack_outer(vector, terms)
         packed[:, mics:] *= 2  # each term off the diagonal stands for two
         by_group = packed.reshape(-1, _TOGETHER, mics**2, padded(bins) // LANES, LANES).transpose(0, 3, 2, 1, 4)
-        self._coefficients = np.ascontiguousarray(by_group)  # in the order of reading
-        self._history = np.zeros((frames, mics**2, padded(bins)), np.float32)
+        self._coefficients = aligned(by_group)  # in the order of reading
+        self._history = zeros(frames, mics**2, padded(bins))
         self._seen = 0
 
     def push(self, whitened: Real) -> Powers:

@@ -43,6 +43,7 @@ def pattern_figure(array: Array, azimuth_deg: float) -> Figure:
         axes.semilogx(hz, -10 * np.log10(gains.mean(axis=0)), label=literal(label))
     axes.set(xlabel="Frequency (Hz)", ylabel="Directivity index in the horizontal plane (dB)")
     axes.set_xticks(_HZ[::12], [f"{one:g}" for one in _HZ[::12]])
+    axes.minorticks_off()
     axes.grid(alpha=0.3)
     axes.legend(frameon=False)
     return figure

@@ -7,7 +7,7 @@ import numpy as np
 from gazebeam.dsp.adaptive import inner
 from gazebeam.dsp.cell_network import CellNetwork, Shape, step_network
 from gazebeam.dsp.jit import subkernel
-from gazebeam.dsp.lanes import LANES, across, load, padded, power, splat, store
+from gazebeam.dsp.lanes import LANES, across, aligned, load, padded, power, splat, store, zeros
 from gazebeam.dsp.nonlinear import logistic, soft_log
 from gazebeam.methods.attend.spatial import BEAMS, FIRST, NIMBLE, SECOND, Beams, Noise
 from gazebeam.types import Integer, Real
@@ -45,11 +45,11 @@ def band_weights(frequencies_hz: Real) -> Real:
 
 def start_mixer(net: CellNetwork, frequencies_hz: Real, mics: int, generic: bool) -> Mixer:
     width = padded(len(frequencies_hz))
-    bands = np.pad(band_weights(frequencies_hz), ((0, 0), (0, width - len(frequencies_hz))))
+    bands = aligned(np.pad(band_weights(frequencies_hz), ((0, 0), (0, width - len(frequencies_hz)))))
     spans = np.array([(touched[0] // LANES * LANES, touched[-1] + 1) for touched in map(np.flatnonzero, bands)])
     net.summary[:2] = 2 / mics, generic
     sizes = (_MEASURES, width), (_MEASURES, BANDS), (2,), (SHAPE.outputs, width)
-    return Mixer(net, bands, spans, *(np.zeros(size, np.float32) for size in sizes))
+    return Mixer(net, bands, spans, *(zeros(*size) for size in sizes))
 
 
 @subkernel

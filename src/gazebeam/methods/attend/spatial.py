@@ -11,7 +11,7 @@ import numpy as np
 from gazebeam.dsp.adaptive import add_outer, factorise, inner, mvdr, total_power, whiten
 from gazebeam.dsp.covariance import loaded, scatter
 from gazebeam.dsp.jit import subkernel
-from gazebeam.dsp.lanes import LANES, conjugate, load, pair, power, splat, store, to_planes
+from gazebeam.dsp.lanes import LANES, aligned, conjugate, load, pair, power, splat, store, to_planes, zeros
 from gazebeam.types import Complex, Integer, Real
 
 FIRST, NIMBLE, SECOND = range(3)  # the beams: to the likeliest talker, the same against the latest noise, to the next
@@ -69,15 +69,12 @@ class Beams(NamedTuple):
 
 
 def start_spatial(dictionary: Complex, level_directions: int, alive: Real) -> tuple[Noise, Beams]:
-    def zeros(*size: int) -> Real:
-        return np.zeros(size, np.float32)
-
     planes = to_planes(dictionary)
     directions, mics, _, width = planes.shape
     diffuse = to_planes(loaded(scatter(dictionary[:level_directions]), _DIFFUSE_LOADING).transpose(1, 2, 0))
     noise = Noise(
         diffuse,
-        sums=np.stack([diffuse, diffuse]) * np.float32(_START_FRAMES),
+        sums=aligned(np.stack([diffuse, diffuse]) * _START_FRAMES),
         matrix=zeros(*diffuse.shape),
         factors=zeros(3, *diffuse.shape),
         level=zeros(width),

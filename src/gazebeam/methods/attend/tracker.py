@@ -4,14 +4,14 @@ The cells are 48 directions that stay fixed in the room, and the wearer's own mo
 the sound fits that direction, now and of late, and how much the wearer has looked there.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gazebeam.dsp.adaptive import inner, total_power, whiten
+from gazebeam.dsp.adaptive import add_inner, total_power, whiten
 from gazebeam.dsp.cell_network import CellNetwork, Shape, step_network
 from gazebeam.dsp.jit import subkernel
-from gazebeam.dsp.lanes import LANES, across, load, padded, power, root, splat, store
+from gazebeam.dsp.lanes import LANES, across, load, padded, pair, power, root, splat, store, zeros
 from gazebeam.dsp.nonlinear import soft_log
 from gazebeam.methods.attend.spatial import Noise
 from gazebeam.types import Integer, Real
@@ -24,6 +24,7 @@ EVERY = 2  # frames
 _REFRESH_EVERY = 16  # frames between whitenings of the whole dictionary
 _EDGES = (0, 8, 24, 48, 96)  # bins of the four bands of evidence, up to 6 kHz
 _BANDS = len(_EDGES) - 1
+_STRIDE = 2 * _EDGES[-1]  # of a microphone, in the whitened vectors
 _SHARPNESS = 1.15  # a bin's evidence is s/(this − s), where s is the share of its energy that fits the direction
 _GAZE_S = (0.016, 0.3, 2.0, 12.0)
 _GAZE_WIDTH_DEG, _GAZE_REACH_DEG = 5.0, 10.0
@@ -68,9 +69,6 @@ _YAW, _LEVEL, _GAZE_KNOWN, _AZIMUTH = range(4)
 
 
 def start_tracker(net: CellNetwork, dictionary: Real, generic: bool) -> Tracker:
-    def zeros(*size: int) -> Real:
-        return np.zeros(size, np.float32)
-
     mics, bins, width = dictionary.shape[1], _EDGES[-1], padded(CELLS)
     net.summary[:2] = 2 / mics, generic
     net.features[_PLACE + 2, WEARER] = 1
@@ -153,19 +151,39 @@ def _unit_whitened_from(whitened: Real, powers: Real, out: Real) -> None:
 
 @subkernel
 def _measure_fit(steering: Real, frames: Real, salience: Real, fit: Real) -> None:
+    """The hottest loop of all. Two cells and both frames share each pass, and the strides are constants."""
+    units, heard, mics = steering.reshape(-1), frames.reshape(-1), steering.shape[2]
+    vector = mics * _STRIDE
     for kind in range(2):
-        earlier, later = frames[kind, 0], frames[kind, 1]
-        for cell in range(CELLS):
-            unit = steering[kind, cell]
+        for cell in range(0, CELLS, 2):
+            other = min(cell + 1, CELLS - 1)
+            first, second = (kind * CELLS + cell) * vector, (kind * CELLS + other) * vector
             for band in range(_BANDS):
-                total = splat(1e-6)
+                own = others = splat(1e-6)
                 for k in range(_EDGES[band], _EDGES[band + 1], LANES):
-                    a, b = power(inner(unit, earlier, k)), power(inner(unit, later, k))
-                    over_a, over_b = _SHARPNESS - a, _SHARPNESS - b
-                    total += (load(salience, (0, k)) * a * over_b + load(salience, (1, k)) * b * over_a) / (
-                        over_a * over_b
-                    )
-                fit[kind, band, cell] = across(total) / (EVERY * (_EDGES[band + 1] - _EDGES[band]))
+                    a = b = c = d = pair(0, 0)
+                    for m in range(mics):
+                        at = m * _STRIDE + k
+                        x, y = _flat(heard, 2 * kind * vector + at), _flat(heard, (2 * kind + 1) * vector + at)
+                        u, v = _flat(units, first + at), _flat(units, second + at)
+                        a, b, c, d = add_inner(a, u, x), add_inner(b, u, y), add_inner(c, v, x), add_inner(d, v, y)
+                    earlier, later = load(salience, (0, k)), load(salience, (1, k))
+                    own += _evidence(power(a), earlier, power(b), later)
+                    others += _evidence(power(c), earlier, power(d), later)
+                per_bin = np.float32(1 / (EVERY * (_EDGES[band + 1] - _EDGES[band])))
+                fit[kind, band, cell], fit[kind, band, other] = across(own) * per_bin, across(others) * per_bin
+
+
+@subkernel
+def _flat(planes: Real, at: int) -> Any:
+    return pair(load(planes, (at,)), load(planes, (at + _STRIDE // 2,)))
+
+
+@subkernel
+def _evidence(a: Any, weight_a: Any, b: Any, weight_b: Any) -> Any:
+    """The weighted sum of s/(_SHARPNESS − s) for two shares, with one division."""
+    over_a, over_b = _SHARPNESS - a, _SHARPNESS - b
+    return (weight_a * a * over_b + weight_b * b * over_a) / (over_a * over_b)
 
 
 @subkernel
