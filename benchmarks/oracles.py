@@ -14,6 +14,7 @@ from gazebeam.methods.base import Estimate, Frames
 from gazebeam.training.lessons import true_posterior
 
 ORACLES = ("none", "direction", "noise matrix", "mask")
+SLOW_RATE = 0.008  # a time constant of 1 s, which weighs as many frames as a window of 2 s
 SEEDS = (701, 702, 703, 704)
 SCENES = {
     "babble": {"talkers": [{"azimuth_deg": 22.5}, {"azimuth_deg": -37.5}]},
@@ -60,7 +61,7 @@ class Told:
     def noise_matrix(self, wanted, noise):
         self.state.noise.sums[:] = self.sums
         weight = 1 / (self.state.noise.level[: noise.shape[1]] + np.mean(np.abs(noise) ** 2, axis=0) + 1e-20)
-        for sums, rate in zip(self.sums, self.state.tuning[:2], strict=True):
+        for sums, rate in zip(self.sums, (SLOW_RATE, self.state.tuning.fast), strict=True):
             sums += to_planes(weight * noise[:, None] * noise.conj()) - rate * sums
 
     def mask(self, wanted, noise):

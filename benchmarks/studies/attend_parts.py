@@ -23,7 +23,7 @@ def without(audio, rate, gaze, array, part):
     elif part == "second talker's beam":
         matrix[spatial.SECOND], bias[spatial.SECOND] = 0, -20
     elif part == "fast noise matrix":
-        tuning = tuning._replace(fast=tuning.slow)
+        tuning = tuning._replace(fast=0.008)  # 1 s, so that it is as slow as the other
     elif part == "learned transfer functions":
         tuning = tuning._replace(trust=1e9)
     else:

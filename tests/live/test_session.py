@@ -94,7 +94,7 @@ def test_a_scene_through_jack_is_enhanced_as_it_is_from_files(command, tmp_path,
     delay = find_delay(scene.target, patch.captured, 16_000)
     from_files = estoi_gain(scene, gazebeam.enhance(scene.mixture, 16_000, gaze=scene.gaze))
     assert estoi_gain(scene, patch.captured[delay:][: len(scene.target)]) == pytest.approx(from_files, abs=0.03)
-    assert "identical" in command("replay", "take")[1]
+    assert "matches" in command("replay", "take")[1]
 
 
 @needs_jack
@@ -136,7 +136,7 @@ def test_replayed_files_give_what_enhance_gives_and_the_record_is_self_contained
     heard = soundfile.read("take/output.wav")[0][255:]
     assert np.std(heard[9000:39_000] - expected[9000:39_000]) < 0.05 * expected[9000:39_000].std()
     (tmp_path / "noise.wav").unlink()
-    assert "identical" in command("replay", (tmp_path / "take").rename("moved"), "-o", "again.wav")[1]
+    assert "matches" in command("replay", (tmp_path / "take").rename("moved"), "-o", "again.wav")[1]
     assert "not empty" in command("live", "--device", "none", "--play", "mixture.wav", "--record", "moved")[2]
 
 
@@ -177,7 +177,7 @@ def test_osc_switches_marks_and_survives_rubbish_a_flood_and_a_kill(command, tmp
     events = [(row["event"], row["value"]) for row in rows(take / "events.csv")]
     assert events == [("condition", "1"), ("marker", "'=trial 1"), ("condition", "2"), ("condition", "0")]
     assert {row["azimuth_deg"] for row in rows(take / "gaze.csv")} == {"", "5", "-20"}
-    assert "identical" in command("replay", take)[1]
+    assert "matches" in command("replay", take)[1]
 
 
 def test_lsl_gaze_comes_back_after_its_sender_restarts(tmp_path):
@@ -215,4 +215,4 @@ def test_a_full_disk_stops_cleanly_and_keeps_what_was_recorded(command, tmp_path
         )
         message = session.communicate(timeout=60)[1]
     assert (session.returncode, "has room" in message, "Traceback" in message) == (2, True, False)
-    assert "identical" in command("replay", "take")[1]
+    assert "matches" in command("replay", "take")[1]

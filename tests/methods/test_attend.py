@@ -148,7 +148,7 @@ def test_talkers_stay_where_they_are():
 
 
 def test_clean_speech_is_almost_untouched_even_with_the_wrong_head():
-    scene = render(noise={"kind": "none"}, mic_noise_db=-70)
+    scene = render(talkers=[{"azimuth_deg": 30}], noise={"kind": "none"}, mic_noise_db=-70)
     assert snr_db(scene, gazebeam.enhance(scene.mixture, RATE, gaze=scene.gaze), 0, 8) > 22
 
 

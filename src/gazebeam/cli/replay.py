@@ -5,6 +5,8 @@ from typer import Argument, Option
 
 from gazebeam.cli.common import progress_bar
 
+_ROUNDING = 1e-4  # freshly compiled kernels and cached ones may add in different orders
+
 
 def replay(
     folder: Annotated[Path, Argument(metavar="DIR", help="What `gazebeam live --record` wrote.")],
@@ -15,8 +17,5 @@ def replay(
 
     with progress_bar("Replaying") as show:
         largest = record.replay(folder, output, show)
-    print(
-        f"The output differs from the recorded one by up to {largest:.3g}."
-        if largest
-        else "The output is identical to the recorded one."
-    )
+    verdict = "matches" if largest < _ROUNDING else "differs from"
+    print(f"The output {verdict} the recorded one: the largest difference is {largest:.3g}.")

@@ -203,6 +203,7 @@ def _cells(path: Path, header: Header, wanted: dict[str, int]) -> pl.DataFrame:
             eol_char="\n" if b"\n" in start_of(path) or b"\r" not in start_of(path) else "\r",
             schema={str(place): pl.String for place in range(width + 1)},
             missing_columns="insert",
+            extra_columns="ignore",
             truncate_ragged_lines=True,
             raise_if_empty=False,
             encoding="utf8-lossy",

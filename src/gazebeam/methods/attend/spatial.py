@@ -19,7 +19,11 @@ BEAMS = 3
 _DIFFUSE_LOADING = 3e-3
 _START_FRAMES = 8.0  # what the diffuse field is worth at the start
 _SHUT_OUT = 1e3  # noise that a dead microphone is given, so that beams avoid it
-_SLOW_S, _FAST_S, _LEVEL_S, _STEERING_S = 1.5, 0.13, 0.2, 6.0
+_FAST_S, _LEVEL_S, _STEERING_S = 0.13, 0.2, 6.0
+# The slow matrix is a sum over blocks of frames, 2 s in all. An exponential memory would keep spending the beams'
+# few nulls on a source that stopped long ago.
+_BLOCKS, _BLOCK_FRAMES = 5, 50
+_LEAST_FRAMES = 0.02  # of the diffuse field, which always stay
 _FAST_SHARE = 0.7  # of the nimble beam's matrix; the rest is the slow one
 _MOST_SNR = 50.0  # a frame teaches no more of a transfer function than at this SNR
 _DEEPEST = 1e-5  # the noise is never taken to lie further below a frame than this
@@ -30,8 +34,7 @@ _TINY = 1e-20
 class Tuning(NamedTuple):
     """Chosen on synthetic heads. Rates are shares of a step."""
 
-    slow: float  # forgetting of the noise matrix
-    fast: float  # and of the nimble beam's
+    fast: float  # forgetting of the nimble beam's noise matrix
     level: float  # following of the noise's level
     steering: float  # forgetting of a talker's transfer function
     trust: float  # what the array's own transfer functions are worth, in frames at 0 dB SNR
@@ -41,13 +44,15 @@ class Tuning(NamedTuple):
 
 
 def tuning_for(hop_s: float, generic: bool) -> Tuning:
-    rates = [hop_s / time_s for time_s in (_SLOW_S, _FAST_S, _LEVEL_S, _STEERING_S)]
+    rates = [hop_s / time_s for time_s in (_FAST_S, _LEVEL_S, _STEERING_S)]
     return Tuning._make(rates + ([25.0, 0.12, 0.02, 2e-4] if generic else [600.0, 2e-3, 4e-4, 2e-5]))
 
 
 class Noise(NamedTuple):
     diffuse: Real  # (mics, mics, bins)
     sums: Real  # slow and fast, (2, mics, mics, bins)
+    blocks: Real  # (_BLOCKS, mics, mics, bins), of which the slow one is the sum
+    learned: Integer  # how many frames they have taken in
     matrix: Real
     factors: Real  # of Γ: slow, fast, and of the diffuse field
     level: Real  # (bins,)
@@ -72,9 +77,13 @@ def start_spatial(dictionary: Complex, level_directions: int, alive: Real) -> tu
     planes = to_planes(dictionary)
     directions, mics, _, width = planes.shape
     diffuse = to_planes(loaded(scatter(dictionary[:level_directions]), _DIFFUSE_LOADING).transpose(1, 2, 0))
+    blocks = zeros(_BLOCKS, *diffuse.shape)
+    blocks[0] = diffuse * _START_FRAMES
     noise = Noise(
         diffuse,
-        sums=aligned(np.stack([diffuse, diffuse]) * _START_FRAMES),
+        sums=aligned(blocks[[0, 0]]),
+        blocks=blocks,
+        learned=np.zeros(1, np.int64),
         matrix=zeros(*diffuse.shape),
         factors=zeros(3, *diffuse.shape),
         level=zeros(width),
@@ -179,5 +188,22 @@ def learn(noise: Noise, beams: Beams, x: Real, speech: Real, aim: int, sure: flo
             seen = load(x, (m, k)) if alive[m] else load(steering, (FIRST, m, k)) * y
             taught = keep * load(evidence, (aim, m, k)) + teaching * conjugate(y) * seen
             store(evidence, (aim, m, k), taught + pair(_TINY, _TINY))  # denormals are slow
-    add_outer(noise.sums[0], 1 - tuning.slow, x, weight[0])
-    add_outer(noise.sums[1], 1 - tuning.fast, x, weight[0])
+    if aim != len(evidence) - 1:  # the wearer's voice hides the noise, so its matrices stand still
+        _learn_noise(noise, x, weight[0], tuning.fast)
+
+
+@subkernel
+def _learn_noise(noise: Noise, x: Real, weight: Real, fast: float) -> None:
+    block = noise.learned[0] // _BLOCK_FRAMES % _BLOCKS
+    add_outer(noise.blocks[block], 1.0, x, weight)
+    add_outer(noise.sums[0], 1.0, x, weight)
+    add_outer(noise.sums[1], 1 - fast, x, weight)
+    noise.learned[0] += 1
+    if noise.learned[0] % _BLOCK_FRAMES == 0:
+        blocks, slow, diffuse = noise.blocks.reshape(_BLOCKS, -1), noise.sums[0].reshape(-1), noise.diffuse.reshape(-1)
+        for n in range(0, len(slow), LANES):
+            store(blocks, ((block + 1) % _BLOCKS, n), _LEAST_FRAMES / _BLOCKS * load(diffuse, (n,)))
+            total = splat(0)
+            for one in range(_BLOCKS):
+                total += load(blocks, (one, n))
+            store(slow, (n,), total)
