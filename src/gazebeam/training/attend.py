@@ -9,8 +9,10 @@ import shutil
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import numpy as np
@@ -130,10 +132,14 @@ def train_attend(
     def prepare(number: int, latest: Weights) -> None:
         seeds = range(number * recipe.lessons, (number + 1) * recipe.lessons)
         tasks = [(Assignment(seed, speech, noises, latest), work / f"round-{number}" / str(seed)) for seed in seeds]
-        list(Workers(jobs).run(_write_lesson, [task for task in tasks if not task[1].exists()]))
+        for _ in Workers(jobs).run(_write_lesson, [task for task in tasks if not task[1].exists()]):
+            if stopped.is_set():
+                return
 
+    stopped = Event()
     prepare(first, weights())
-    with ThreadPoolExecutor(1) as background:
+    with ThreadPoolExecutor(1) as background, ExitStack() as leaving:
+        leaving.callback(stopped.set)  # so that an interrupt does not wait for a whole round's lessons
         for number in range(first, recipe.rounds):
             # The first lessons are made with no tracker, so they teach only that, and the next ones wait for it.
             upcoming = background.submit(prepare, number + 1, weights()) if 0 < number < recipe.rounds - 1 else None
