@@ -10,8 +10,8 @@ from gazebeam.dsp.jit import kernel, subkernel
 from gazebeam.dsp.lanes import LANES, load, splat, store
 from gazebeam.types import Complex, Integer, Real
 
-FADE_S = 0.002  # from one frame's filter to the next
-_AFTER_CENTRE_S = 0.006
+FADE_S = 0.001  # from one frame's filter to the next
+_AFTER_CENTRE_S = 0.008
 _TAPERED_SHARE = 0.5  # of each side
 _AT_ONCE = 4 * LANES
 

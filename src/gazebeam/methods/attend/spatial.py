@@ -45,7 +45,7 @@ class Tuning(NamedTuple):
 
 def tuning_for(hop_s: float, generic: bool) -> Tuning:
     rates = [hop_s / time_s for time_s in (_FAST_S, _LEVEL_S, _STEERING_S)]
-    return Tuning._make(rates + ([25.0, 0.12, 0.02, 2e-4] if generic else [600.0, 2e-3, 4e-4, 2e-5]))
+    return Tuning._make(rates + ([25.0, 0.12, 0.02, 5e-5] if generic else [600.0, 2e-3, 4e-4, 5e-6]))
 
 
 class Noise(NamedTuple):

@@ -13,6 +13,7 @@ from gazebeam.dsp.cell_network import CellNetwork, Shape, step_network
 from gazebeam.dsp.jit import subkernel
 from gazebeam.dsp.lanes import LANES, across, load, padded, pair, power, root, splat, store, zeros
 from gazebeam.dsp.nonlinear import soft_log
+from gazebeam.methods.attend.newcomers import admit, start_look
 from gazebeam.methods.attend.spatial import Noise
 from gazebeam.types import Integer, Real
 
@@ -58,6 +59,7 @@ class Tracker(NamedTuple):
     memory: Real  # (5, cells): recent fit and activity by both whitenings, and activity where the wearer looked
     gaze: Real  # (time constants, cells)
     scalars: Real
+    look: Real  # the present one, as `newcomers` keeps it
     posterior: Real  # (CELLS,)
     settled: Real  # the same over the last moments
     aims: Integer  # the two likeliest talkers, as directions of the dictionary
@@ -82,6 +84,7 @@ def start_tracker(net: CellNetwork, dictionary: Real, generic: bool) -> Tracker:
         memory=zeros(5, width),
         gaze=zeros(len(_GAZE_S), width),
         scalars=np.zeros(4),
+        look=start_look(),
         posterior=np.full(CELLS, 1 / CELLS, np.float32),
         settled=zeros(CELLS),
         aims=np.array([RING // 2, WEARER]),
@@ -119,7 +122,7 @@ def track(
         _describe_sound(tracker, mic_levels, x, EVERY * hop_s)
         _describe_gaze(tracker, gaze_deg, EVERY * hop_s)
         step_network(tracker.net)
-        _decide(tracker, EVERY * hop_s)
+        _decide(tracker, gaze_deg, EVERY * hop_s)
 
 
 @subkernel
@@ -280,7 +283,7 @@ def _describe_gaze(tracker: Tracker, gaze_deg: float, step_s: float) -> None:
 
 
 @subkernel
-def _decide(tracker: Tracker, step_s: float) -> None:
+def _decide(tracker: Tracker, gaze_deg: float, step_s: float) -> None:
     """The posterior, and its two highest peaks. Where a peak lies exactly is judged over the last moments."""
     posterior, settled, logits = tracker.posterior, tracker.settled, tracker.net.outputs[0]
     largest, total = np.float32(-np.inf), np.float32(0)
@@ -291,6 +294,9 @@ def _decide(tracker: Tracker, step_s: float) -> None:
         total += posterior[cell]
     for cell in range(CELLS):
         posterior[cell] /= total
+    looked_at = (gaze_deg + tracker.scalars[_YAW] + 180) / STEP_DEG
+    admit(tracker.look, looked_at, tracker.gaze[-1], tracker.memory[3], posterior, step_s)
+    for cell in range(CELLS):
         settled[cell] += step_s / _SETTLED_S * (posterior[cell] - settled[cell])
     taken = -1
     for rank in range(2):
