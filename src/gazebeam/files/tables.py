@@ -100,9 +100,9 @@ class Table:
 
     def has(self, name: str, text: str) -> Mask:
         """Where a column holds some text, in any letter case."""
-        return np.asarray(
-            self.cells[name].str.normalize("NFKC").str.to_lowercase() == unicodedata.normalize("NFKC", text).lower()
-        )
+        seen = self.cells[name].unique()
+        alike = seen.str.normalize("NFKC").str.to_lowercase() == unicodedata.normalize("NFKC", text).lower()
+        return np.asarray(self.cells[name].is_in(seen.filter(alike).implode()))
 
     def texts(self, name: str) -> list[str]:
         return self.cells[name].str.normalize("NFKC").to_list()
@@ -126,12 +126,11 @@ class Table:
             raise self.error(row, f"{problem} Save it without thousands separators, or with other than three decimals.")
 
     def _unusual_numbers(self, name: str) -> pl.Series:
-        cells = (
-            self.cells[name]
-            .str.normalize("NFKC")
-            .str.replace_all(r"(\d) (\d{3})", "${1}${2}")
-            .str.replace_all(r"(\d) (\d{3})", "${1}${2}")
-        )
+        cells = self.cells[name]
+        if cells.str.contains("[^!-~]").any():  # these steps are slow, and decimal commas alone do not need them
+            cells = cells.str.normalize("NFKC")
+            for _ in range(2):
+                cells = cells.str.replace_all(r"(\d) (\d{3})", "${1}${2}")
         self._refuse_grouping(name, cells, ",")
         commas = cells.str.contains(",", literal=True)
         if commas.any() and cells.str.contains(".", literal=True).any():
@@ -139,7 +138,8 @@ class Table:
             problem = f"{self.title(name)} is '{cells[row]}', in a column that also has decimal points."
             raise self.error(row, f"{problem} Save it with one decimal mark and no thousands separators.")
         values = cells.str.replace_many([",", "−"], [".", "-"]).cast(pl.Float64, strict=False)
-        for row in (values.is_null() & ~cells.str.to_lowercase().is_in(_NO_VALUE)).arg_true()[:1]:
+        unread = (values.is_null() & (cells != "")).arg_true()
+        for row in unread.filter(~cells[unread].str.to_lowercase().is_in(_NO_VALUE))[:1]:
             raise self.error(row, f"{self.title(name)} is '{cells[row]}', which is not a plain number. Correct it.")
         return values
 
