@@ -16,6 +16,7 @@ from gazebeam.scenes.settings import read_scene
 
 STUDIES = Path(__file__).parent / "studies"
 MODEL = "openai/whisper-base"
+SEEDS = range(501, 511)  # more than the study has, since a scene holds few words
 WORDS = jiwer.Compose([jiwer.ToLowerCase(), jiwer.RemovePunctuation(), jiwer.RemoveMultipleSpaces(), jiwer.Strip()])
 
 
@@ -23,7 +24,7 @@ def main() -> None:
     study, settings = read_toml(STUDIES / "attend.toml"), read_scene(STUDIES / "fresh.toml")
     processor, model = WhisperProcessor.from_pretrained(MODEL), WhisperForConditionalGeneration.from_pretrained(MODEL)
     texts = defaultdict(list)
-    for seed in study["seeds"]:
+    for seed in SEEDS:
         whole = gazebeam.simulate(settings.model_copy(update={"seed": seed}))
         sounds = {"clean": whole.target, "noisy": whole.mixture}
         for scene in (whole.select(tuple(entry.get("mics", whole.array.mics))) for entry in study["arrays"]):
