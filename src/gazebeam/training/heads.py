@@ -18,10 +18,11 @@ from gazebeam.types import Complex, Real
 
 _PINNA_SCATTERERS = 4
 _HARMONICS = 3
+_RESONANCES = 3
 
 
 def random_head(rng: np.random.Generator, mics: Sequence[str] = DEFAULT_MICS) -> Array:
-    """A sphere of random size, with the aids moved about, an uneven outline, pinnae, shoulders and gain errors."""
+    """A sphere of random size, with aids moved about, an uneven outline, pinnae, shoulders and unequal microphones."""
     radius_m, roughness = rng.uniform(0.072, 0.1), rng.uniform(0.3, 1.3)
     hz, arrival = response_frequencies_hz(), unit_vectors(AZIMUTH_DEG, rng.normal(0, 4))
     places = mic_directions(mics, radius_m, rng.uniform(0.009, 0.018))
@@ -33,8 +34,18 @@ def random_head(rng: np.random.Generator, mics: Sequence[str] = DEFAULT_MICS) ->
         aid /= np.linalg.norm(aid, axis=1, keepdims=True)
         smooth = sphere_transfer(arrival @ aid.T, hz, radius_m, rng.uniform(1, 3))
         transfer[:, own] = smooth * _outline(hz, roughness, rng) * _echoes(radius_m * aid, arrival, hz, roughness, rng)
-    transfer *= 10 ** (rng.normal(0, 0.4, (len(mics), 1)) / 20)
-    return array_from_transfer(mics, transfer, "a random head")
+    return array_from_transfer(mics, transfer * _microphones(len(mics), hz, rng), "a random head")
+
+
+def _microphones(count: int, hz: Real, rng: np.random.Generator) -> Complex:
+    """How microphones of one make differ: in gain, in their low cut-off, and by resonances of port and housing."""
+    spread, s = rng.uniform(0, 1), 1j * np.maximum(hz, 30)
+    cut_off_hz = rng.uniform(50, 120)
+    response = (s + cut_off_hz) / (s + cut_off_hz * np.exp(rng.normal(0, 0.2 * spread, (count, 1))))
+    for _ in range(_RESONANCES):
+        centre_hz, sharpness = 2 ** rng.uniform(9, 13, (count, 1)), rng.uniform(1, 4, (count, 1))
+        response *= 1 + rng.normal(0, 0.25 * spread, (count, 1)) / (1 + sharpness * (s / centre_hz + centre_hz / s))
+    return np.asarray(response * 10 ** (rng.normal(0, 0.4, (count, 1)) / 20))
 
 
 def _outline(hz: Real, roughness: float, rng: np.random.Generator) -> Complex:

@@ -19,7 +19,7 @@ from gazebeam.methods.attend import tracker
 from gazebeam.methods.attend.mixer import band_weights
 from gazebeam.methods.attend.model import Weights
 from gazebeam.methods.attend.processor import FRAME_S, Attend, AttendSettings, Record
-from gazebeam.methods.attend.spatial import BEAMS, FIRST, SECOND
+from gazebeam.methods.attend.spatial import BEAMS, FIRST, SECOND, TALKER_OF
 from gazebeam.methods.base import Frames, Setup
 from gazebeam.scenes.render import Scene
 from gazebeam.scenes.speech import Speech
@@ -96,7 +96,8 @@ def _products(weights: Real, steering: Real, later: Real, heard: Real, wanted: R
                 store(
                     parts,
                     (beam, k),
-                    load(steering, (frame, beam, reference, k)) * inner(weights[frame, beam], later[frame], k),
+                    load(steering, (frame, TALKER_OF[beam], reference, k))
+                    * inner(weights[frame, beam], later[frame], k),
                 )
             store(parts, (BEAMS, k), load(later, (frame, reference, k)))
             store(parts, (PARTS, k), load(later, (frame, mics, k)))

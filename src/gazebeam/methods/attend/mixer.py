@@ -54,7 +54,7 @@ def start_mixer(net: CellNetwork, frequencies_hz: Real, mics: int, generic: bool
 
 @subkernel
 def mix(
-    mixer: Mixer, noise: Noise, beams: Beams, x: Real, references: Integer, chances: Real, aims: Integer, hop_s: float
+    mixer: Mixer, noise: Noise, beams: Beams, x: Real, references: Integer, chances: Real, wearer: int, hop_s: float
 ) -> None:
     """Fill `mixer.gains` for this frame."""
     _measure(mixer.by_bin, noise, beams, x, references)
@@ -66,7 +66,7 @@ def mix(
                 total += load(bands, (band, k)) * load(by_bin, (row, k))
             by_band[row, band] = across(total)
     _describe(net.features, by_band, mixer.level, len(x), hop_s)
-    shared, wearer = net.summary, len(beams.dictionary) - 1
+    shared, aims = net.summary, beams.aims
     shared[2], shared[3], shared[4], shared[5] = (
         2 * chances[0] - 1,
         3 * np.sqrt(chances[1]),
@@ -100,7 +100,7 @@ def _measure(out: Real, noise: Noise, beams: Beams, x: Real, references: Integer
         noise.powers,
         noise.level,
     )
-    first_weights, second_steering = beams.weights[FIRST], steering[SECOND]
+    first_weights, second_steering = beams.weights[FIRST], steering[1]
     for k in range(0, out.shape[1], LANES):
         over_noise, y = 1 / load(level, (k,)), load(outputs, (FIRST, k))
         to_snr = load(array_gain, (FIRST, k)) * over_noise
@@ -113,7 +113,7 @@ def _measure(out: Real, noise: Noise, beams: Beams, x: Real, references: Integer
         store(out, (4, k), power(y - load(outputs, (NIMBLE, k))) * to_snr)
         to_ears = bare = splat(0)
         for m in references:
-            to_ears += power(load(steering, (FIRST, m, k)))
+            to_ears += power(load(steering, (0, m, k)))
             bare += power(load(x, (m, k)))
         store(out, (5, k), power(y) * to_ears)
         store(out, (6, k), bare)
@@ -123,7 +123,7 @@ def _measure(out: Real, noise: Noise, beams: Beams, x: Real, references: Integer
         share = snr / (total + _TINY)
         store(out, (8, k), share * share)
         store(out, (9, k), splat(1))
-        store(out, (10, k), load(beams.unlearned, (FIRST, k)))
+        store(out, (10, k), load(beams.unlearned, (0, k)))
 
 
 @subkernel

@@ -16,7 +16,8 @@ from gazebeam.methods.attend import mixer, spatial, tracker
 from gazebeam.methods.attend.microphones import Microphones, calibrate, check, scale, start_microphones
 from gazebeam.methods.attend.mixer import BARE, SPEECH, Mixer, mix
 from gazebeam.methods.attend.model import SHAPES, Weights, read_weights
-from gazebeam.methods.attend.spatial import BEAMS, Beams, Noise, Tuning, form_beams, hear, learn
+from gazebeam.methods.attend.spatial import BEAMS, TALKER_OF, Beams, Noise, Tuning, form_beams, hear, learn
+from gazebeam.methods.attend.steering import Steering, start_steering
 from gazebeam.methods.attend.tracker import RING, WEARER, Tracker, report, track
 from gazebeam.methods.base import Estimate, Frames, Setup
 from gazebeam.settings import Settings, Source
@@ -42,17 +43,23 @@ class Record(NamedTuple):
     mixer_features: Real
     mixer_shared: Real
     weights: Real  # (frames, BEAMS, mics, bins)
-    steering: Real
+    steering: Real  # (frames, 2, mics, bins)
 
     @classmethod
     def empty(cls, frames: int, mics: int, width: int) -> "Record":
         nets = [size for shape in SHAPES.values() for size in ((shape.features, shape.cells), (shape.shared,))]
-        return cls(*(np.zeros((frames, *size), np.float32) for size in (*nets, *[(BEAMS, mics, 2, width)] * 2)))
+        return cls(
+            *(
+                np.zeros((frames, *size), np.float32)
+                for size in (*nets, *[(rows, mics, 2, width) for rows in (BEAMS, 2)])
+            )
+        )
 
 
 class _State(NamedTuple):
     mics: Microphones
     noise: Noise
+    steering: Steering
     beams: Beams
     talkers: Tracker
     gains: Mixer
@@ -73,12 +80,14 @@ class Attend:
         nets = {name: build_network(shape, weights[name]) for name, shape in SHAPES.items()}
         dictionary = _dictionary(array, hz)
         mics = start_microphones(array, dictionary[:RING])
-        noise, beams = spatial.start_spatial(dictionary, RING, mics.alive)
+        noise, beams = spatial.start_spatial(dictionary[:RING], mics.alive)
+        steering = start_steering(dictionary, hz, mics.partners, bank.hop_s, array.generic)
         self._state = _State(
             mics,
             noise,
+            steering,
             beams,
-            tracker.start_tracker(nets["tracker"], beams.dictionary, array.generic),
+            tracker.start_tracker(nets["tracker"], steering.dictionary, array.generic),
             mixer.start_mixer(nets["mixer"], hz, len(array.mics), array.generic),
             spatial.tuning_for(bank.hop_s, array.generic),
             references=np.array(array.references),
@@ -87,7 +96,7 @@ class Attend:
             bins=len(hz),
             steps=np.zeros(1, np.int64),
         )
-        self.record = Record.empty(0, len(array.mics), beams.dictionary.shape[-1])
+        self.record = Record.empty(0, len(array.mics), steering.dictionary.shape[-1])
         if setup.noise is not None:  # a head start
             unknown = np.full(len(spectra := bank.spectra(setup.noise)), np.nan)
             self.process(Frames(spectra, unknown, unknown))
@@ -121,7 +130,7 @@ def _run(
     azimuth_deg: Real,
     posterior: Real,
 ) -> None:
-    mics, noise, beams, talkers, gains, tuning, references, floor, hop_s, bins, steps = state
+    mics, noise, steering, beams, talkers, gains, tuning, references, floor, hop_s, bins, steps = state
     planes = np.empty((1, 2, spectra.shape[-1]), np.float32)
     for frame in range(len(spectra)):
         x = spectra[frame]
@@ -133,7 +142,7 @@ def _run(
                 talkers,
                 noise,
                 mics.levels,
-                beams.dictionary,
+                steering.dictionary,
                 x,
                 gaze_deg[frame],
                 yaw_deg[frame],
@@ -141,9 +150,9 @@ def _run(
                 renew,
                 hop_s,
             )
-            form_beams(beams, noise.factors, x, talkers.aims, tuning.trust)
-            mix(gains, noise, beams, x, references, talkers.chances, talkers.aims, hop_s)
-            learn(noise, beams, x, gains.gains[SPEECH], talkers.aims[0], talkers.chances[0], tuning)
+            form_beams(beams, steering, noise, x, talkers.aims, steps[0])
+            mix(gains, noise, beams, x, references, talkers.chances, WEARER, hop_s)
+            learn(noise, steering, beams, x, gains.gains[SPEECH], talkers.chances[0], tuning)
             for beam in range(BEAMS):  # from here on they act on the microphones as they are
                 scale(mics.corrections, beams.weights[beam])
             steps[0] += 1
@@ -182,7 +191,7 @@ def _write_filter(
                 for beam in range(BEAMS):
                     total += (
                         load(gains, (beam, k))
-                        * load(steering, (beam, reference, k))
+                        * load(steering, (TALKER_OF[beam], reference, k))
                         * conjugate(load(weights, (beam, m, k)))
                     )
                 store(planes, (0, k), (1 - floor) * total + floor * (m == reference))
