@@ -90,7 +90,7 @@ def live(*options, **how):
 class Patch:
     """Plays into the session's inputs and captures its outputs."""
 
-    def __init__(self, client, audio, session):
+    def __init__(self, client, audio, session, playing=True):
         self.position, self.playing = 0, False
         self.captured = np.zeros((len(audio), 2), np.float32)
         sources = [client.outports.register(f"play{n}") for n in range(audio.shape[1])]
@@ -117,4 +117,4 @@ class Patch:
             client.connect(source, port)
         for sink, port in zip(sinks, client.get_ports("PortAudio", is_output=True), strict=True):
             client.connect(port, sink)
-        self.playing = True
+        self.playing = playing

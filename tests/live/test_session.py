@@ -82,18 +82,28 @@ def test_a_scene_through_jack_is_enhanced_as_it_is_from_files(command, tmp_path,
     else:
         sender = udp_client.SimpleUDPClient("127.0.0.1", port)
         send, options = lambda deg: sender.send_message("/gaze", float(deg)), ("--osc-port", port)
-    options += ("--device", "system", "--block", 128, "--record", tmp_path / "take")
+    options += ("--device", "system", "--block", 128, "--record", take := tmp_path / "take")
     with rig.jack_server() as (_, client, environment), rig.live(*options, env=environment) as session:
-        patch = rig.Patch(client, np.pad(scene.mixture, ((0, 1280), (0, 0))), session)
+        patch = rig.Patch(client, np.pad(scene.mixture, ((0, 1280), (0, 0))), session, playing=False)
+        rig.wait_for(lambda: send(45) or last_gaze(take) == "45")
+        patch.playing = True
         while patch.position < len(scene.mixture) + 1280 and session.poll() is None:
             send(scene.gaze.azimuth_deg[min(patch.position // 320, len(scene.gaze.time_s) - 1)])
             time.sleep(0.01)
         session.send_signal(signal.SIGINT)
         figures = json.loads(session.communicate()[0])
     assert (session.returncode, figures["faults"], figures["delay_ms"]) == (0, 0, 4)
-    delay = find_delay(scene.target, patch.captured, 16_000)
-    from_files = estoi_gain(scene, gazebeam.enhance(scene.mixture, 16_000, gaze=scene.gaze))
-    assert estoi_gain(scene, patch.captured[delay:][: len(scene.target)]) == pytest.approx(from_files, abs=0.03)
+    # When each angle arrives depends on the machine's load, so the files get the gaze as the engine saw it.
+    start_s = np.flatnonzero(soundfile.read(take / "input.wav")[0][:, 0])[0] / 16_000
+    seen = gazebeam.read_gaze(take / "gaze.csv").corrected(offset_s=-start_s)
+    angles = seen.azimuth_deg[(seen.time_s > 0.5) & np.isfinite(seen.azimuth_deg)]
+    assert np.nanmin(np.abs(angles[:, None] - [45, *scene.gaze.azimuth_deg]), axis=1).max() < 0.01
+    from_files, unsteered = (
+        estoi_gain(scene, gazebeam.enhance(scene.mixture, 16_000, gaze=gaze)) for gaze in (seen, None)
+    )
+    heard = estoi_gain(scene, patch.captured[find_delay(scene.target, patch.captured, 16_000) :][: len(scene.target)])
+    assert heard == pytest.approx(from_files, abs=0.03)
+    assert heard > unsteered + 0.1
     assert "matches" in command("replay", "take")[1]
 
 

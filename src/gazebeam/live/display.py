@@ -17,7 +17,7 @@ _LOAD_STEPS = 1000  # of the histogram, from idle to a block's whole time
 class Monitor:
     def __init__(self, names: Sequence[str], block_s: float, delay_s: float) -> None:
         self._names, self._block_s, self._delay_s = names, block_s, delay_s
-        self.device_latency_s = 0.0
+        self.device_latency_s, self.real_time = 0.0, False
         self._loads = np.zeros(_LOAD_STEPS + 1, np.int64)
         self._latest: Blocks | None = None
         self.dropouts = self.silenced = self.faults = self.malformed = 0
@@ -37,6 +37,7 @@ class Monitor:
             "duration_s": round(blocks * self._block_s, 2),
             "delay_ms": round(1000 * self._delay_s, 2),
             "device_delay_ms": round(1000 * self.device_latency_s, 2),
+            "real_time_priority": self.real_time,
             "load_median": float(median),
             "load_99.9": float(worst),
             "late_blocks": int(self._loads[-1]),
@@ -65,9 +66,8 @@ class Monitor:
         view.add_row("Input", _meter(self._latest.inputs))
         view.add_row("Output", _meter(self._latest.outputs))
         view.add_row("Delay", f"{figures['delay_ms']:g} ms, and {figures['device_delay_ms']:g} ms in the device")
-        view.add_row(
-            "Load", f"{figures['load_median']:.1%} median, {figures['load_99.9']:.1%} at the 99.9th percentile"
-        )
+        load = f"{figures['load_median']:.1%} median, {figures['load_99.9']:.1%} at the 99.9th percentile"
+        view.add_row("Load", load if self.real_time else f"{load}; no real-time priority")
         trouble = f"{self.dropouts} dropouts, {self.silenced} bad blocks, {self.faults} faults"
         view.add_row(f"{figures['duration_s']:.0f} s", f"{trouble}, {self.malformed} ignored messages")
         view.add_row("Keys", Text(KEYS, "dim"))

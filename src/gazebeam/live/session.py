@@ -49,7 +49,7 @@ def run_live(settings: LiveSettings) -> dict[str, float]:
         tap = _Tap(exchange, controls, monitor, Recorder(settings.record, chain) if settings.record else None)
         stack.callback(tap.drain, last=True)
         with _interrupts_quit(controls), _audio_process(settings, exchange, replayed) as audio:
-            monitor.device_latency_s = _hear_from(audio).device_latency_s
+            monitor.device_latency_s, monitor.real_time = _hear_from(audio)
             with (
                 keyboard() as pressed,
                 Live(monitor, console=Console(stderr=True), auto_refresh=False, transient=True) as view,

@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import signal
 import time
 from contextlib import suppress
@@ -21,10 +22,12 @@ from gazebeam.types import Real
 FADE_OUT = -1
 _REHEARSAL_S = 0.2
 _FADE_OUT_S = 0.1
+_PRIORITY = 5  # of 99: above all ordinary programs, and below a JACK server's 10
 
 
 class Started(NamedTuple):
     device_latency_s: float
+    real_time: bool
 
 
 class Replayed(NamedTuple):
@@ -85,6 +88,15 @@ class Engine:
         return gaze_deg, yaw_deg
 
 
+def _take_priority() -> bool:
+    """Real-time scheduling where the system grants it. The sound card's thread, which starts later, inherits it."""
+    try:
+        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(_PRIORITY))
+    except (AttributeError, OSError):
+        return False
+    return True
+
+
 def run_audio(settings: LiveSettings, exchange: Exchange, replayed: Replayed, parent: Connection) -> None:
     """Sends `Started` or an InputError, and runs until the first process closes its end of the pipe, or dies."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the first process decides when to stop
@@ -95,12 +107,13 @@ def run_audio(settings: LiveSettings, exchange: Exchange, replayed: Replayed, pa
         for ring in (exchange.notes, exchange.inputs, exchange.outputs):
             ring.fill(0)  # so that the pages exist
         gc.freeze()
+        real_time = _take_priority()
         device = open_device(settings, channels, exchange.outputs.shape[-1], engine)
     except InputError as error:
         parent.send(error)
         return
     with suppress(OSError):
-        parent.send(Started(device.latency_s))
+        parent.send(Started(device.latency_s, real_time))
         while not parent.poll(0.25) and not engine.error:
             pass
         if engine.error:
