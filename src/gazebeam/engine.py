@@ -92,9 +92,12 @@ class Enhancer:
         NaN means lost.
         """
         block = self._checked(block, "The audio", self._position)
+        self._gaze.take(gaze_deg, len(block))
+        self._yaw.take(head_yaw_deg, len(block))
+        if self._analysis.pending + len(block) < self._bank.hop:
+            return self._between_frames(block)
         ends = self._frame_ends(len(block))
-        gaze = self._gaze.sample(gaze_deg, len(block), ends)
-        return self._advance(block, gaze, self._yaw.sample(head_yaw_deg, len(block), ends))
+        return self._advance(block, self._gaze.at(ends), self._yaw.at(ends))
 
     def stream(self, blocks: Iterable[Real], gaze: Gaze | None = None) -> Iterator[Real]:
         """Enhance a whole recording, block by block, into output that is aligned with it and as long."""
@@ -113,19 +116,27 @@ class Enhancer:
 
     def _advance(self, block: Real, gaze_deg: Real, yaw_deg: Real) -> Real:
         gaze_deg, yaw_deg = self._gaze.hold(gaze_deg), self._yaw.hold(yaw_deg)
-        out = np.empty((len(block), self.channels), np.float32)
         step = _FRAMES_AT_ONCE * self._bank.hop
+        if len(block) <= step:
+            return self._run(block, gaze_deg, yaw_deg)
+        out = np.empty((len(block), self.channels), np.float32)
         for index, start in enumerate(range(0, len(block), step)):
             frames = slice(index * _FRAMES_AT_ONCE, (index + 1) * _FRAMES_AT_ONCE)
             out[start : start + step] = self._run(block[start : start + step], gaze_deg[frames], yaw_deg[frames])
         return out
 
+    def _between_frames(self, block: Real) -> Real:
+        """For a block that completes no frame."""
+        self._position += len(block)
+        self._analysis.keep(block)
+        return self._filters.push(block) if self._filters else self._synthesis.idle(len(block))
+
     def _run(self, block: Real, gaze_deg: Real, yaw_deg: Real) -> Real:
+        if not len(gaze_deg):
+            return self._between_frames(block)
         first_frame = self._position // self._bank.hop
         self._position += len(block)
         spectra = self._analysis.push(block)
-        if not len(spectra):
-            return self._filters.push(block) if self._filters else self._synthesis.idle(len(block))
         offsets = self._offsets.remove(spectra)
         estimate = self._processor.process(Frames(spectra, gaze_deg, yaw_deg))
         self.azimuth_deg = estimate.azimuth_deg[-1]

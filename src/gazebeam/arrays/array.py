@@ -58,11 +58,10 @@ class Array:
 
         This is an ideal resampling. Above the array's own band the result is zero.
         """
-        time_s = np.arange(self.responses.shape[-1]) / self.rate
-        time_s = time_s[time_s < duration_s]
-        phase = 2 * np.pi * np.outer(time_s, frequencies_hz)
-        taps = self.responses[..., : len(time_s)].reshape(-1, len(time_s))
-        transfer = (taps @ np.cos(phase) - 1j * (taps @ np.sin(phase))) * (frequencies_hz <= self.rate / 2)
+        count = np.count_nonzero(np.arange(self.responses.shape[-1]) / self.rate < duration_s)
+        waves = np.vander(np.exp(-2j * np.pi * frequencies_hz / self.rate), count, increasing=True)
+        waves[frequencies_hz > self.rate / 2] = 0
+        transfer = (self.responses[..., :count].reshape(-1, count) @ waves.T.copy().view(float)).view(complex)
         return np.reshape(transfer, (*self.responses.shape[:2], -1))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 from numpy.polynomial import legendre
@@ -34,9 +35,13 @@ def built_in_array(
     check_radius(radius_m)
     if not 0.002 <= spacing_m <= 0.05:
         raise InputError(f"The microphone spacing must be 0.002 to 0.05 m, not {spacing_m:g}.")
+    return replace(array_from_transfer(mics, _level_transfer(tuple(mics), radius_m, spacing_m), NAME), generic=True)
+
+
+@lru_cache(maxsize=16)
+def _level_transfer(mics: tuple[str, ...], radius_m: float, spacing_m: float) -> Complex:
     cosines = unit_vectors(AZIMUTH_DEG, 0) @ mic_directions(mics, radius_m, spacing_m).T
-    transfer = sphere_transfer(cosines, response_frequencies_hz(), radius_m, SOURCE_DISTANCE_M)
-    return replace(array_from_transfer(mics, transfer, NAME), generic=True)
+    return sphere_transfer(cosines, response_frequencies_hz(), radius_m, SOURCE_DISTANCE_M)
 
 
 def check_radius(radius_m: float) -> None:

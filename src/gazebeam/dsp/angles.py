@@ -12,6 +12,10 @@ def wrap_deg(azimuth_deg: ArrayLike) -> Real:
     return np.asarray((np.asarray(azimuth_deg, float) + 180) % 360 - 180)
 
 
+def ahead_if_unknown(azimuth_deg: Real) -> Real:
+    return np.where(np.isnan(azimuth_deg), 0, azimuth_deg)
+
+
 def unit_vectors(azimuth_deg: ArrayLike, elevation_deg: ArrayLike) -> Real:
     """(..., 3) with x ahead, y to the left and z up."""
     azimuth, elevation = np.broadcast_arrays(np.radians(azimuth_deg), np.radians(elevation_deg))

@@ -64,7 +64,8 @@ class CellNetwork(NamedTuple):
 
     cell_weights: tuple[Real, Real, Real]  # embed, recur and decide: (blocks, inputs, _TALL)
     cell_biases: tuple[Real, Real, Real]  # (outputs, cells)
-    wide_weights: tuple[Real, Real, Real]  # summarise, remember and inform: (blocks, bias and inputs, _WIDE)
+    wide_weights: tuple[Real, Real, Real]  # summarise, remember and inform, in int16: (blocks, bias and inputs, _WIDE)
+    wide_scales: tuple[float, float, float]
     neighbours: Integer
     features: Real  # (3·features, cells), of which the caller fills the first third
     summary: Real  # the input of summarise, of which the caller fills the start with the shared features
@@ -81,23 +82,28 @@ def build_network(shape: Shape, weights: Mapping[str, Real]) -> CellNetwork:
     """From "NAME.weight" and "NAME.bias" for each of `shape.layers()`."""
     width = padded(shape.cells)
 
-    def blocks(matrix: Real, size: int) -> Real:
+    def blocks(matrix: Real, size: int, dtype: type = np.float32) -> Real:
         whole = np.pad(matrix, ((0, -len(matrix) % size), (0, 0)))
-        return aligned(whole.reshape(-1, size, matrix.shape[1]).transpose(0, 2, 1))
+        return aligned(whole.reshape(-1, size, matrix.shape[1]).transpose(0, 2, 1), dtype)
 
     def cell_bias(name: str) -> Real:
         bias = weights[f"{name}.bias"]
         return aligned(np.pad(bias, ((0, -len(bias) % _TALL), (0, width - bias.shape[1])), "edge"))
 
-    def wide(name: str) -> Real:
-        return blocks(np.hstack([weights[f"{name}.bias"], weights[f"{name}.weight"]]), _WIDE)
+    def wide(name: str) -> tuple[Real, float]:
+        """Each of these weights is used once a step, so reading them is the cost. In 16 bits they fit the cache."""
+        matrix = np.hstack([weights[f"{name}.bias"], weights[f"{name}.weight"]])
+        scale = float(np.abs(matrix).max()) / np.iinfo(np.int16).max or 1.0
+        return blocks(np.rint(matrix / scale), _WIDE, np.int16), scale
 
     embed, recur, decide = (blocks(weights[f"{name}.weight"], _TALL) for name in ("embed", "recur", "decide"))
+    summarise, remember, inform = map(wide, ("summarise", "remember", "inform"))
     layers = shape.layers()
     return CellNetwork(
         (embed, recur, decide),
         (cell_bias("embed"), cell_bias("recur"), cell_bias("decide")),
-        (wide("summarise"), wide("remember"), wide("inform")),
+        (summarise[0], remember[0], inform[0]),
+        (summarise[1], remember[1], inform[1]),
         shape.neighbours().astype(np.uint32),
         features=zeros(3 * shape.features, width),
         summary=zeros(layers["summarise"][1]),
@@ -137,12 +143,12 @@ def step_network(net: CellNetwork) -> None:
         else:
             for cell in range(cells):
                 summary[shape.shared + row * cells + cell] = stack[row, cell]
-    _times_vector(net.wide_weights[0], summary, scratch)
+    _times_vector(net.wide_weights[0], net.wide_scales[0], summary, scratch)
     for n in range(shape.summary):
         whole[n] = max(scratch[n], 0)
-    _times_vector(net.wide_weights[1], whole, scratch)
+    _times_vector(net.wide_weights[1], net.wide_scales[1], whole, scratch)
     _lstm(scratch, net.whole_cell, whole[shape.summary :])
-    _times_vector(net.wide_weights[2], whole[shape.summary :], scratch)
+    _times_vector(net.wide_weights[2], net.wide_scales[2], whole[shape.summary :], scratch)
     for row in range(shape.context):
         for cell in range(cells):
             stack[shape.embedding + row, cell] = scratch[row if shape.ring else row * cells + cell]
@@ -173,7 +179,7 @@ def _over_cells(weights: Real, bias: Real, inputs: Real, out: Real, least: float
 
 
 @subkernel
-def _times_vector(weights: Real, vector: Real, out: Real) -> None:
+def _times_vector(weights: Real, scale: float, vector: Real, out: Real) -> None:
     for block in range(len(weights)):
         a0 = a1 = a2 = a3 = a4 = a5 = a6 = a7 = splat(0)
         for n in range(len(vector) + 1):
@@ -183,7 +189,7 @@ def _times_vector(weights: Real, vector: Real, out: Real) -> None:
             a4, a5 = a4 + x * load(weights, (block, n, 4 * LANES)), a5 + x * load(weights, (block, n, 5 * LANES))
             a6, a7 = a6 + x * load(weights, (block, n, 6 * LANES)), a7 + x * load(weights, (block, n, 7 * LANES))
         for part, total in enumerate((a0, a1, a2, a3, a4, a5, a6, a7)):
-            store(out, (block * _WIDE + part * LANES,), total)
+            store(out, (block * _WIDE + part * LANES,), scale * total)
 
 
 @subkernel

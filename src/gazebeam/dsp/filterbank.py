@@ -1,6 +1,7 @@
 """A streaming short-time Fourier transform and its inverse."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -62,7 +63,7 @@ class Filterbank:
     def frequencies_hz(self) -> Real:
         return np.fft.rfftfreq(self.size, 1 / self.rate)
 
-    @property
+    @cached_property
     def estimation_bins(self) -> int:
         return int(ESTIMATION_LIMIT_HZ * self.size / self.rate) + 1
 
@@ -100,14 +101,18 @@ class Analysis:
     def __init__(self, bank: Filterbank, channels: int) -> None:
         self._hop = bank.hop
         self._window = bank.window.astype(np.float32)
-        self._tail = np.zeros((channels, bank.size), np.float32)
-        self.pending = 0  # samples since the last frame
+        self._tail = np.zeros((bank.size, channels), np.float32)  # the samples so far of the next frame
+        self.pending = 0  # how many have come since the last frame
+
+    def keep(self, block: Real) -> None:
+        """For a block that completes no frame."""
+        start = len(self._tail) - self._hop + self.pending
+        self._tail[start : start + len(block)] = block
+        self.pending += len(block)
 
     def push(self, block: Real) -> Complex:
         frames = _cut_frames(np.ascontiguousarray(block, np.float32), self._tail, self._window, self._hop, self.pending)
         self.pending = (self.pending + len(block)) % self._hop
-        if not len(frames):
-            return np.empty((0, len(self._tail), len(self._window) // 2 + 1), np.complex64)
         return np.fft.rfft(frames, norm="ortho")  # unscaled transforms would be done in double precision
 
 
@@ -118,21 +123,19 @@ class Synthesis:
         self._hop = bank.hop
         overlap = (bank.window**2).reshape(-1, bank.hop).sum(axis=0)
         self._window = (bank.window / np.resize(overlap, bank.size)).astype(np.float32)
-        self._tail = np.zeros((channels, bank.size), np.float32)
-        self._no_frames = np.empty((0, channels, bank.size), np.float32)
+        self._tail = np.zeros((bank.size, channels), np.float32)  # the sums so far, from the last frame's start
         self._pending = 0
 
     def push(self, spectra: Complex, samples: int) -> Real:
-        return self._add(np.fft.irfft(spectra, len(self._window), norm="ortho"), samples)
+        frames = np.fft.irfft(spectra, len(self._window), norm="ortho")
+        out = _overlap_add(frames, self._tail, self._window, self._hop, self._pending, samples)
+        self._pending = (self._pending + samples) % self._hop
+        return out
 
     def idle(self, samples: int) -> Real:
         """The output for samples that complete no frame."""
-        return self._add(self._no_frames, samples)
-
-    def _add(self, frames: Real, samples: int) -> Real:
-        out = _overlap_add(frames, self._tail, self._window, self._hop - 1 - self._pending, self._hop, samples)
-        self._pending = (self._pending + samples) % self._hop
-        return out
+        self._pending += samples
+        return self._tail[self._pending + 1 - samples : self._pending + 1].copy()
 
 
 class Offsets:
@@ -140,63 +143,64 @@ class Offsets:
 
     def __init__(self, bank: Filterbank, channels: int) -> None:
         shape = np.fft.rfft(bank.window)
-        self._shape = (shape / shape[0]).astype(np.complex64)
+        self._shape = (shape / shape[0]).astype(np.complex64).view(np.float32)
         self._mean = np.zeros(channels)
         self._seen = 0
         self._memory = bank.frames(_OFFSET_MEMORY_S)
 
     def remove(self, spectra: Complex) -> Real:
         """Subtract the running offsets in place, and return them as (frames, channels)."""
-        offsets = _running_mean(spectra, self._mean, self._seen, self._memory)
+        offsets = _remove_offsets(spectra, self._mean, self._seen, self._memory, self._shape)
         self._seen += len(spectra)
-        self.add(spectra, -offsets)
         return offsets
 
     def add(self, spectra: Complex, offsets: Real) -> None:
-        _add_offsets(spectra, np.ascontiguousarray(offsets), self._shape)
+        _add_offsets(spectra, np.ascontiguousarray(offsets), self._shape, 1.0)
 
 
 @kernel
 def _cut_frames(block: Real, tail: Real, window: Real, hop: int, pending: int) -> Real:
     samples, channels = block.shape
     size = len(window)
-    frames = np.empty(((pending + samples) // hop, channels, size), np.float32)
-    signal = np.empty(size + samples, np.float32)
+    frames, kept = np.empty(((pending + samples) // hop, channels, size), np.float32), size - hop + pending
+    signal = np.empty(kept + samples, np.float32)
     for channel in range(channels):
-        for n in range(size):
-            signal[n] = tail[channel, n]
+        fresh, rest = signal[kept:], signal[len(frames) * hop :]
+        for n in range(kept):
+            signal[n] = tail[n, channel]
         for n in range(samples):
-            signal[size + n] = block[n, channel]
+            fresh[n] = block[n, channel]
         for frame in range(len(frames)):
-            part = signal[(frame + 1) * hop - pending :]
+            part = signal[frame * hop :]
             for n in range(size):
                 frames[frame, channel, n] = part[n] * window[n]
-        for n in range(size):
-            tail[channel, n] = signal[samples + n]
+        for n in range(len(rest)):
+            tail[n, channel] = rest[n]
     return frames
 
 
 @kernel
-def _overlap_add(frames: Real, tail: Real, window: Real, first: int, hop: int, samples: int) -> Real:
-    channels, size = tail.shape
-    out = np.empty((samples, channels), np.float32)
+def _overlap_add(frames: Real, tail: Real, window: Real, hop: int, pending: int, samples: int) -> Real:
+    size, channels = tail.shape
+    out, signal = np.empty((samples, channels), np.float32), np.empty(len(frames) * hop + size, np.float32)
     for channel in range(channels):
-        signal = np.zeros(samples + size, np.float32)
+        ready, rest = signal[pending + 1 :], signal[len(frames) * hop :]
+        signal[size:] = 0
         for n in range(size):
-            signal[n] = tail[channel, n]
+            signal[n] = tail[n, channel]
         for frame in range(len(frames)):
-            part = signal[first + frame * hop :]
+            part = signal[(frame + 1) * hop :]
             for n in range(size):
                 part[n] += frames[frame, channel, n] * window[n]
         for n in range(samples):
-            out[n, channel] = signal[n]
+            out[n, channel] = ready[n]
         for n in range(size):
-            tail[channel, n] = signal[samples + n]
+            tail[n, channel] = rest[n]
     return out
 
 
 @kernel
-def _running_mean(spectra: Complex, mean: Real, seen: int, memory: int) -> Real:
+def _remove_offsets(spectra: Complex, mean: Real, seen: int, memory: int, shape: Real) -> Real:
     means = np.empty(spectra.shape[:2], np.float32)
     for frame in range(len(spectra)):
         for channel in range(len(mean)):
@@ -205,13 +209,16 @@ def _running_mean(spectra: Complex, mean: Real, seen: int, memory: int) -> Real:
                 mean[channel] = 0
             mean[channel] += (value - mean[channel]) / min(seen + frame + 1, memory)
             means[frame, channel] = mean[channel]
+    _add_offsets(spectra, means, shape, -1.0)
     return means
 
 
 @kernel
-def _add_offsets(spectra: Complex, offsets: Real, shape: Complex) -> None:
+def _add_offsets(spectra: Complex, offsets: Real, shape: Real, sign: float) -> None:
+    """`shape` is the real and imaginary parts in turn of an offset's spectrum."""
+    parts = spectra.view(np.float32)
     for frame in range(len(spectra)):
         for channel in range(spectra.shape[1]):
-            offset = offsets[frame, channel]
+            offset = np.float32(sign * offsets[frame, channel])
             for k in range(len(shape)):
-                spectra[frame, channel, k] += offset * shape[k]
+                parts[frame, channel, k] += offset * shape[k]

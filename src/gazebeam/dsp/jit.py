@@ -1,5 +1,6 @@
 """How kernels are compiled."""
 
+import gc
 import inspect
 import logging
 import sys
@@ -22,9 +23,18 @@ _OPTIONS: dict[str, Any] = {"fastmath": _FAST_MATH, "error_model": "numpy", "no_
 
 def kernel(function: Function) -> Function:
     """Compile on first use, and keep the result on disk."""
+    return _cached(function)
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that makes no array. It counts no references, which with many arrays saves time at every call."""
+    return _cached(function, _nrt=False)
+
+
+def _cached(function: Function, **options: Any) -> Function:
     # numba notices changes to a kernel's own file only. Its cache goes by name, so the name covers the rest.
     function.__qualname__ += f"_{_imported_code(function.__module__):08x}"
-    compiled = numba.njit(**_OPTIONS, nogil=True)(function)
+    compiled = numba.njit(**_OPTIONS, **options, nogil=True)(function)
     try:
         compiled.enable_caching()
     except RuntimeError:  # neither the install nor the user's cache folder is writable
@@ -37,6 +47,11 @@ def subkernel(function: Function) -> Function:
     return cast(Function, numba.njit(**_OPTIONS, **_INTERNAL)(function))
 
 
+def stage(function: Function) -> Function:
+    """A subkernel that is called in one place, and mostly calls others. It is pasted in there, to be compiled once."""
+    return cast(Function, numba.njit(**_OPTIONS, **_INTERNAL, inline="always")(function))
+
+
 @cache
 def _imported_code(module: str) -> int:
     """A checksum of the other files whose compiled functions a module has imported, directly or through those."""
@@ -46,20 +61,27 @@ def _imported_code(module: str) -> int:
     return sum(sums) % 2**32
 
 
-class _CompileNotice(event.Listener):
-    """Says once why the first run is slow."""
+class _Compiling(event.Listener):
+    """Says once why the first run is slow, and meanwhile pauses the garbage collector, which would take a tenth."""
 
     text = "Compiling for this machine. This happens once and takes some seconds."
     said = False
+    paused_for: Any = None
 
     def on_start(self, started: Any) -> None:
-        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("gazebeam"):
-            self.said = True
-            logging.getLogger("gazebeam").info(self.text)
+        if (compiled := started.data["dispatcher"]).py_func.__module__.startswith("gazebeam"):
+            if not self.said:
+                self.said = True
+                logging.getLogger("gazebeam").info(self.text)
+            if gc.isenabled():
+                gc.disable()
+                self.paused_for = compiled
 
     def on_end(self, ended: Any) -> None:
-        pass
+        if ended.data["dispatcher"] is self.paused_for:
+            self.paused_for = None
+            gc.enable()
 
 
-_NOTICE = _CompileNotice()
+_NOTICE = _Compiling()
 event.register("numba:compile", _NOTICE)

@@ -7,8 +7,9 @@ product three times slower than it need be. With these it can. LLVM maps them to
     total += load(a, (row, k)) * load(b, (row, k))   # a[row, k : k + LANES] and so on
     store(out, (k,), total)
 
-Arrays are C-contiguous float32, and nothing checks their bounds: pad the last axis with `padded`. Complex values are
-kept as planes, (..., 2, padded bins), and are read and written with an index that leaves the plane axis out.
+Arrays are C-contiguous float32, or int16 if they are only read. Nothing checks their bounds: pad the last axis with
+`padded`. Complex values are kept as planes, (..., 2, padded bins), and are read and written with an index that leaves
+the plane axis out.
 """
 
 import math
@@ -30,7 +31,7 @@ from gazebeam.types import Complex, Real
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 LANES = 8
-_LINE = 16  # floats in a cache line
+_LINE = 64  # bytes in a cache line
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _FUSED = ["contract"]
 
@@ -40,15 +41,15 @@ def padded(count: int) -> int:
     return -(-count // LANES) * LANES
 
 
-def zeros(*size: int) -> Real:
-    """Float32 that starts on a cache line. In numpy's own arrays, every other load of lanes may straddle two."""
+def zeros(*size: int, dtype: Any = np.float32) -> Real:
+    """An array that starts on a cache line. In numpy's own arrays, every other load of lanes may straddle two."""
     count = math.prod(size)
-    spare = np.zeros(count + _LINE, np.float32)
-    return spare[-spare.ctypes.data // spare.itemsize % _LINE :][:count].reshape(size)
+    spare = np.zeros(count + _LINE, dtype)
+    return spare[-spare.ctypes.data % _LINE // spare.itemsize :][:count].reshape(size)
 
 
-def aligned(values: Real) -> Real:
-    copy = zeros(*values.shape)
+def aligned(values: Real, dtype: Any = np.float32) -> Real:
+    copy = zeros(*values.shape, dtype=dtype)
     copy[...] = values
     return copy
 
@@ -56,29 +57,32 @@ def aligned(values: Real) -> Real:
 def to_planes(values: Complex) -> Real:
     """(..., bins) as (..., 2, padded bins), padded with zeros."""
     *shape, bins = values.shape
-    return _split(np.ascontiguousarray(values, np.complex64).reshape(-1, bins), padded(bins)).reshape(*shape, 2, -1)
+    parts = np.ascontiguousarray(values, np.complex64).reshape(-1, bins).view(np.float32)
+    return _split(parts, padded(bins)).reshape(*shape, 2, -1)
 
 
 def from_planes(planes: Real, bins: int) -> Complex:
-    return _join(planes.reshape(-1, *planes.shape[-2:]), bins).reshape(*planes.shape[:-2], bins)
+    return _join(planes.reshape(-1, *planes.shape[-2:]), bins).view(np.complex64).reshape(*planes.shape[:-2], bins)
 
 
 @kernel
-def _split(values: Complex, width: int) -> Real:
-    planes = np.zeros((len(values), 2, width), np.float32)
-    for row in range(len(values)):
-        for k in range(values.shape[1]):
-            planes[row, 0, k], planes[row, 1, k] = values[row, k].real, values[row, k].imag
+def _split(parts: Real, width: int) -> Real:
+    planes, bins = np.empty((len(parts), 2, width), np.float32), parts.shape[1] // 2
+    for row in range(len(parts)):
+        for k in range(width - LANES, width):
+            planes[row, 0, k] = planes[row, 1, k] = 0
+        for k in range(bins):
+            planes[row, 0, k], planes[row, 1, k] = parts[row, np.uint64(2 * k)], parts[row, np.uint64(2 * k + 1)]
     return planes
 
 
 @kernel
-def _join(planes: Real, bins: int) -> Complex:
-    values = np.empty((len(planes), bins), np.complex64)
+def _join(planes: Real, bins: int) -> Real:
+    parts = np.empty((len(planes), 2 * bins), np.float32)
     for row in range(len(planes)):
         for k in range(bins):
-            values[row, k] = complex(planes[row, 0, k], planes[row, 1, k])
-    return values
+            parts[row, np.uint64(2 * k)], parts[row, np.uint64(2 * k + 1)] = planes[row, 0, k], planes[row, 1, k]
+    return parts
 
 
 class _RealType(types.Type):
@@ -117,8 +121,9 @@ class _Code:
         *outer, last = (context.cast(builder, value, place, types.intp) for value, place in index)
         planes = [[]] if len(places) == kind.ndim else [[context.get_constant(types.intp, part)] for part in (0, 1)]
         array = context.make_array(kind)(context, builder, self.arguments[0])
+        vector = ir.VectorType(context.get_data_type(kind.dtype), LANES)
         items = (cgutils.get_item_pointer(context, builder, kind, array, [*outer, *plane, last]) for plane in planes)
-        return [builder.bitcast(item, _VECTOR.as_pointer()) for item in items]
+        return [builder.bitcast(item, vector.as_pointer()) for item in items]
 
     def sum(self, a: list[Any], b: list[Any], instruction: str) -> list[Any]:
         parts = zip_longest(a, b, fillvalue=_VECTOR(None))
@@ -146,14 +151,15 @@ def _operation(result: Any, kinds: tuple[Any, ...], write: Callable[[_Code], lis
 
 
 def _element(array: Any, index: Any) -> Any:
-    assert (array.dtype, array.layout) == (types.float32, "C"), "lanes need a C-contiguous float32 array"
+    assert array.dtype in (types.float32, types.int16) and array.layout == "C", "lanes cannot use this array"
     return {0: _real, 1: _complex}[array.ndim - len(index)]
 
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     def write(code: _Code) -> list[Any]:
-        return [code.builder.load(pointer, align=4) for pointer in code.pointers()]
+        vectors = [code.builder.load(pointer, align=array.dtype.bitwidth // 8) for pointer in code.pointers()]
+        return vectors if array.dtype == types.float32 else [code.builder.sitofp(one, _VECTOR) for one in vectors]
 
     return _operation(_element(array, index), (array, index), write)
 

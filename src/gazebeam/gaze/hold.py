@@ -14,20 +14,26 @@ class AngleStream:
     def __init__(self, name: str, hop_s: float) -> None:
         self._name = name
         self._limit = round(HOLD_S / hop_s)
+        self._given: Real | None = None  # the last block's angles, if it had one a sample
         self._latest = np.nan
         self._state = np.array([np.nan, 0.0])  # the angle held, and for how many frames
 
-    def sample(self, angle_deg: float | Real | None, samples: int, frame_ends: Integer) -> Real:
-        """The angles at some samples of a block, from one for the block, one a sample, or None for no news."""
-        angles = np.asarray(self._latest if angle_deg is None else angle_deg, float)
-        if angles.size == 1:
-            self._latest = angles.item()
-            return np.full(len(frame_ends), self._latest)
-        if angles.shape != (samples,):
-            raise InputError(f"{self._name} must be one value or one a sample ({samples}), not {angles.shape}.")
-        if samples:
-            self._latest = angles[-1]
-        return angles[frame_ends]
+    def take(self, angle_deg: float | Real | None, samples: int) -> None:
+        """A block's angles: one for the block, one a sample, or None for no news."""
+        self._given = None
+        if angle_deg is None:
+            return
+        angles = np.asarray(angle_deg, float)
+        if angles.size != 1:
+            if angles.shape != (samples,):
+                raise InputError(f"{self._name} must be one value or one a sample ({samples}), not {angles.shape}.")
+            self._given = angles
+        if angles.size:
+            self._latest = angles.item(-1)
+
+    def at(self, places: Integer) -> Real:
+        """The angles at some samples of that block."""
+        return np.array([self._latest] * len(places)) if self._given is None else self._given[places]
 
     def hold(self, angles_deg: Real) -> Real:
         """One angle a frame, with short losses bridged and NaN where it is unknown."""

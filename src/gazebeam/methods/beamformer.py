@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from gazebeam.dsp.angles import nearest
+from gazebeam.dsp.angles import ahead_if_unknown, nearest
 from gazebeam.dsp.beams import NO_GAINS
 from gazebeam.dsp.filterbank import Filterbank
 from gazebeam.dsp.likelihood import BeamPowers, log_likelihood, wiener_gains
@@ -128,8 +128,7 @@ def mvdr_fixed(setup: Setup, settings: FixedSettings) -> Beamformer:
 
 
 def mvdr_gaze(setup: Setup, settings: BeamSettings) -> Beamformer:
-    """Points ahead while gaze is unknown."""
-    return Beamformer(setup, settings, lambda directions_deg, _: _pointing(directions_deg, np.nan_to_num))
+    return Beamformer(setup, settings, lambda directions_deg, _: _pointing(directions_deg, ahead_if_unknown))
 
 
 def mvdr_ml(setup: Setup, settings: LikelihoodSettings) -> Beamformer:

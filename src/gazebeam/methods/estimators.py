@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -25,14 +26,16 @@ class Estimators:
     made: Mapping[str, Any]
 
     @classmethod
-    def read(cls, path: Path | None) -> Self:
-        arrays, made = read_model(path or SHIPPED, _KIND, _VERSION)
+    def read(cls, path: Path | None) -> "Estimators":
+        if not path:
+            return _shipped()
+        arrays, made = read_model(path, _KIND, _VERSION)
         shapes: dict[str, tuple[int, ...]] = {"variance": (FEATURE_SETS["dir-doa"], BANDS)}
         for name, features in FEATURE_SETS.items():
             shapes[f"{name}.hidden"] = (BANDS, features + 1, NODES_A_FEATURE * features)
             shapes[f"{name}.output"] = (BANDS, NODES_A_FEATURE * features + 1)
         if {key: values.shape for key, values in arrays.items()} != shapes or (arrays["variance"] <= 0).any():
-            raise damaged(path or SHIPPED, _KIND)
+            raise damaged(path, _KIND)
         networks = {name: (arrays[f"{name}.hidden"], arrays[f"{name}.output"]) for name in FEATURE_SETS}
         return cls(networks, arrays["variance"], made)
 
@@ -43,6 +46,11 @@ class Estimators:
         write_model(
             path, _KIND, _VERSION, {key: values.astype(np.float32) for key, values in arrays.items()}, self.made
         )
+
+
+@cache
+def _shipped() -> Estimators:
+    return Estimators.read(SHIPPED)
 
 
 def bands_of(frequencies_hz: Real) -> Integer:

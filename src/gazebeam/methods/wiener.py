@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from gazebeam.dsp.activity import SILENCE, voice_states
-from gazebeam.dsp.angles import nearest
+from gazebeam.dsp.angles import ahead_if_unknown, nearest
 from gazebeam.dsp.covariance import scatter
 from gazebeam.dsp.filterbank import Filterbank
 from gazebeam.errors import InputError
@@ -78,7 +78,7 @@ class MultichannelFilter(AfterLeadIn):
 
     def steer(self, frames: Frames) -> Estimate:
         azimuth_deg = self.dictionary.array.azimuth_deg
-        look = np.maximum(nearest(azimuth_deg, np.nan_to_num(frames.gaze_deg) * self._settings.follow_gaze), 0)
+        look = np.maximum(nearest(azimuth_deg, ahead_if_unknown(frames.gaze_deg) * self._settings.follow_gaze), 0)
         out = self.post_filter.apply(self.unfiltered(frames.spectra, look), frames.spectra, look)
         return Estimate(out, azimuth_deg[look], np.empty((len(look), 0)))
 

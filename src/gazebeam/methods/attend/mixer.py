@@ -6,7 +6,7 @@ import numpy as np
 
 from gazebeam.dsp.adaptive import inner
 from gazebeam.dsp.cell_network import CellNetwork, Shape, step_network
-from gazebeam.dsp.jit import subkernel
+from gazebeam.dsp.jit import stage, subkernel
 from gazebeam.dsp.lanes import LANES, across, aligned, load, padded, power, splat, store, zeros
 from gazebeam.dsp.nonlinear import logistic, soft_log
 from gazebeam.methods.attend.spatial import BEAMS, FIRST, NIMBLE, SECOND, Beams, Noise
@@ -52,7 +52,7 @@ def start_mixer(net: CellNetwork, frequencies_hz: Real, mics: int, generic: bool
     return Mixer(net, bands, spans, *(zeros(*size) for size in sizes))
 
 
-@subkernel
+@stage
 def mix(
     mixer: Mixer, noise: Noise, beams: Beams, x: Real, references: Integer, chances: Real, wearer: int, hop_s: float
 ) -> None:

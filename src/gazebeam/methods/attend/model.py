@@ -1,6 +1,7 @@
 """The weights of attend's two networks, as a file."""
 
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -18,13 +19,23 @@ Weights: TypeAlias = dict[str, dict[str, Real]]  # by network, then as `build_ne
 
 
 def read_weights(path: Path | None) -> Weights:
-    arrays, _ = read_model(path or SHIPPED, _KIND, _VERSION)
+    """With no path, the shipped ones, which all callers share."""
+    return _read(path) if path else _shipped()
+
+
+@cache
+def _shipped() -> Weights:
+    return _read(SHIPPED)
+
+
+def _read(path: Path) -> Weights:
+    arrays, _ = read_model(path, _KIND, _VERSION)
     expected: dict[str, tuple[int, ...]] = {}
     for network, shape in SHAPES.items():
         expected |= {f"{network}.{name}.weight": size for name, size in shape.layers().items()}
         expected |= {f"{network}.{name}.bias": size for name, size in shape.biases().items()}
     if {key: values.shape for key, values in arrays.items()} != expected:
-        raise damaged(path or SHIPPED, _KIND)
+        raise damaged(path, _KIND)
     return {net: {key.partition(".")[2]: arrays[key] for key in arrays if key.startswith(net)} for net in SHAPES}
 
 

@@ -10,8 +10,8 @@ from gazebeam.arrays.interpolation import between_directions
 from gazebeam.arrays.sphere import mouth_transfer
 from gazebeam.dsp.cell_network import CellNetwork, build_network
 from gazebeam.dsp.filterbank import Filterbank
-from gazebeam.dsp.jit import kernel, subkernel
-from gazebeam.dsp.lanes import LANES, across, conjugate, load, pair, power, splat, store, to_planes
+from gazebeam.dsp.jit import lean_kernel, subkernel
+from gazebeam.dsp.lanes import LANES, across, conjugate, load, padded, pair, power, splat, store, to_planes, zeros
 from gazebeam.methods.attend import mixer, spatial, tracker
 from gazebeam.methods.attend.microphones import Microphones, calibrate, check, scale, start_microphones
 from gazebeam.methods.attend.mixer import BARE, SPEECH, Mixer, mix
@@ -69,6 +69,7 @@ class _State(NamedTuple):
     hop_s: float
     bins: int
     steps: Integer  # so far, without those of digital silence
+    planes: Real  # scratch
 
 
 class Attend:
@@ -95,6 +96,7 @@ class Attend:
             hop_s=bank.hop_s,
             bins=len(hz),
             steps=np.zeros(1, np.int64),
+            planes=zeros(1, 2, padded(len(hz))),
         )
         self.record = Record.empty(0, len(array.mics), steering.dictionary.shape[-1])
         if setup.noise is not None:  # a head start
@@ -119,7 +121,7 @@ def _dictionary(array: Array, hz: Real) -> Complex:
     return np.asarray(cells / np.sqrt(np.mean(np.abs(cells) ** 2, axis=1, keepdims=True) + 1e-60))
 
 
-@kernel
+@lean_kernel
 def _run(
     spectra: Real,
     gaze_deg: Real,
@@ -130,8 +132,7 @@ def _run(
     azimuth_deg: Real,
     posterior: Real,
 ) -> None:
-    mics, noise, steering, beams, talkers, gains, tuning, references, floor, hop_s, bins, steps = state
-    planes = np.empty((1, 2, spectra.shape[-1]), np.float32)
+    mics, noise, steering, beams, talkers, gains, tuning, references, floor, hop_s, bins, steps, planes = state
     for frame in range(len(spectra)):
         x = spectra[frame]
         if _heard(x):  # digital silence teaches nothing

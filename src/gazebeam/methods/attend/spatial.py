@@ -10,7 +10,7 @@ import numpy as np
 
 from gazebeam.dsp.adaptive import add_outer, factorise, inner, mvdr, total_power, whiten
 from gazebeam.dsp.covariance import loaded, scatter
-from gazebeam.dsp.jit import subkernel
+from gazebeam.dsp.jit import stage, subkernel
 from gazebeam.dsp.lanes import LANES, aligned, load, power, splat, store, to_planes, zeros
 from gazebeam.methods.attend.steering import Steering, steer, teach
 from gazebeam.types import Complex, Integer, Real
@@ -93,7 +93,7 @@ def start_spatial(ring: Complex, alive: Real) -> tuple[Noise, Beams]:
     return noise, Beams(np.full(2, -1), *(zeros(*size) for size in sizes))
 
 
-@subkernel
+@stage
 def hear(noise: Noise, x: Real, tuning: Tuning, step: int, changed: bool) -> None:
     """Bring the factors up to date and whiten the frame. `changed`: a microphone has died or come back."""
     blends = (1.0, 0.0, tuning.slow_shrinkage), (1 - _FAST_SHARE, _FAST_SHARE, tuning.fast_shrinkage), (0.0, 0.0, 1.0)
@@ -128,7 +128,7 @@ def _blend(noise: Noise, slow: float, fast: float, diffuse: float, matrix: Real)
                 store(matrix, (m, n, k), blend + _SHUT_OUT * (m == n and not alive[m]))
 
 
-@subkernel
+@stage
 def form_beams(beams: Beams, steering: Steering, noise: Noise, x: Real, aims: Integer, step: int) -> None:
     """Aim at two directions, with what is known of their transfer functions."""
     for talker in range(2):
@@ -142,7 +142,7 @@ def form_beams(beams: Beams, steering: Steering, noise: Noise, x: Real, aims: In
             store(beams.outputs, (beam, k), inner(weights, x, k))
 
 
-@subkernel
+@stage
 def learn(noise: Noise, steering: Steering, beams: Beams, x: Real, speech: Real, sure: float, tuning: Tuning) -> None:
     """From one frame, given each bin's share of wanted speech and the probability that the first beam is on it."""
     level, weights, outputs, array_gain, mics = noise.level, noise.weights, beams.outputs, beams.array_gain, len(x)
@@ -162,7 +162,7 @@ def learn(noise: Noise, steering: Steering, beams: Beams, x: Real, speech: Real,
         _learn_noise(noise, x, weights[0], tuning.fast)
 
 
-@subkernel
+@stage
 def _learn_noise(noise: Noise, x: Real, weight: Real, fast: float) -> None:
     block = noise.learned[0] // _BLOCK_FRAMES % _BLOCKS
     add_outer(noise.blocks[block], 1.0, x, weight)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gazebeam.dsp.adaptive import factorise, mvdr
-from gazebeam.dsp.jit import subkernel
+from gazebeam.dsp.jit import stage, subkernel
 from gazebeam.dsp.lanes import LANES, conjugate, load, pair, power, root, splat, store, to_planes, zeros
 from gazebeam.types import Complex, Integer, Real
 
@@ -74,7 +74,7 @@ def teach(steering: Steering, aim: int, sure: float, weight: Real, x: Real, y: R
                 break
 
 
-@subkernel
+@stage
 def steer(steering: Steering, aim: int, noise: Real, out: Real, unlearned: Real) -> None:
     """A direction's most probable d, given the noise's Γ; and for each bin, about how much of it is still d₀."""
     dictionary, errors, certainty, variances, matrix, vectors, length, _, half_learned = steering

@@ -10,7 +10,7 @@ import numpy as np
 
 from gazebeam.dsp.adaptive import add_inner, total_power, whiten
 from gazebeam.dsp.cell_network import CellNetwork, Shape, step_network
-from gazebeam.dsp.jit import subkernel
+from gazebeam.dsp.jit import stage, subkernel
 from gazebeam.dsp.lanes import LANES, across, load, padded, pair, power, root, splat, store, zeros
 from gazebeam.dsp.nonlinear import soft_log
 from gazebeam.methods.attend.newcomers import admit, start_look
@@ -93,7 +93,7 @@ def start_tracker(net: CellNetwork, dictionary: Real, generic: bool) -> Tracker:
     )
 
 
-@subkernel
+@stage
 def track(
     tracker: Tracker,
     noise: Noise,
@@ -125,7 +125,7 @@ def track(
         _decide(tracker, gaze_deg, EVERY * hop_s)
 
 
-@subkernel
+@stage
 def _refresh(tracker: Tracker, factors: Real, dictionary: Real, diffuse_too: bool) -> None:
     factor = tracker.factor
     for kind in range(int(diffuse_too), -1, -1):  # ends with the noise's factor in place
@@ -189,7 +189,7 @@ def _evidence(a: Any, weight_a: Any, b: Any, weight_b: Any) -> Any:
     return (weight_a * a * over_b + weight_b * b * over_a) / (over_a * over_b)
 
 
-@subkernel
+@stage
 def _describe_sound(tracker: Tracker, mic_levels: Real, x: Real, step_s: float) -> None:
     """Each cell's fit over the mean of all, turned from the head's directions into the room's."""
     features, shared, fit, memory, scalars = (
