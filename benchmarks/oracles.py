@@ -9,7 +9,7 @@ from scipy.special import logit
 
 import gazebeam
 from gazebeam.dsp.lanes import to_planes
-from gazebeam.methods.attend import mixer, spatial, tracker
+from gazebeam.methods.attend import fit, mixer, spatial
 from gazebeam.methods.base import Estimate, Frames
 from gazebeam.training.lessons import true_posterior
 
@@ -56,7 +56,7 @@ class Told:
         net = self.state.talkers.net
         if self.posterior[self.frame].sum() > 0.1:
             net.cell_weights[2][:] = 0
-            net.cell_biases[2][0, : tracker.CELLS] = np.log(self.posterior[self.frame] + 1e-6)
+            net.cell_biases[2][0, : fit.CELLS] = np.log(self.posterior[self.frame] + 1e-6)
 
     def noise_matrix(self, wanted, noise):
         self.state.noise.sums[:] = self.sums

@@ -46,12 +46,10 @@ def delay_and_sum(scene):
     """pyroomacoustics' beamformer, steered to the talker whom the wearer looks at most."""
     aim = np.radians(max((22.5, -37.5), key=lambda deg: np.count_nonzero(np.abs(scene.gaze.azimuth_deg - deg) < 10)))
 
-    mixture = scene.mixture
-
     def work():
         beam = pra.Beamformer(RADIUS_M * mic_directions(scene.array.mics).T[:2], RATE, N=256, hop=128)
         beam.far_field_weights(aim)
-        beam.record(mixture.T, RATE)
+        beam.record(scene.mixture.T, RATE)
         return beam.process(FD=False)
 
     return work, RATE

@@ -3,7 +3,8 @@ import pytest
 from support import SIX, one_talker, short_scene
 
 import gazebeam
-from gazebeam.checks import MirrorWatch, require_pairing
+from gazebeam.checks.mirror import MirrorWatch
+from gazebeam.checks.pairing import require_pairing
 from gazebeam.training.heads import random_head
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from gazebeam.arrays.array import Array
 from gazebeam.arrays.matching import match_array, without_skipped
-from gazebeam.checks import MirrorWatch, require_pairing
+from gazebeam.checks.mirror import MirrorWatch
+from gazebeam.checks.pairing import require_pairing
 from gazebeam.dsp.filterbank import Analysis, Offsets, Synthesis
 from gazebeam.dsp.filtering import FilterAndSum
 from gazebeam.errors import InputError

@@ -6,7 +6,7 @@ import soundfile
 
 from gazebeam import InputError
 from gazebeam.files.audio import audio_writer, read_audio, write_audio
-from gazebeam.files.tables import write_table
+from gazebeam.files.table_output import write_table
 
 AUDIO = np.random.default_rng(0).uniform(-0.5, 0.5, (70_000, 2))
 

@@ -58,7 +58,7 @@ class Array:
 
         This is an ideal resampling. Above the array's own band the result is zero.
         """
-        count = np.count_nonzero(np.arange(self.responses.shape[-1]) / self.rate < duration_s)
+        count = int(np.count_nonzero(np.arange(self.responses.shape[-1]) / self.rate < duration_s))
         waves = np.vander(np.exp(-2j * np.pi * frequencies_hz / self.rate), count, increasing=True)
         waves[frequencies_hz > self.rate / 2] = 0
         transfer = (self.responses[..., :count].reshape(-1, count) @ waves.T.copy().view(float)).view(complex)

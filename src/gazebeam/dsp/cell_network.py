@@ -119,14 +119,8 @@ def build_network(shape: Shape, weights: Mapping[str, Real]) -> CellNetwork:
 
 @subkernel
 def step_network(net: CellNetwork) -> None:
-    shape, features, stack, scratch, summary, whole = (
-        net.shape,
-        net.features,
-        net.stack,
-        net.scratch,
-        net.summary,
-        net.whole,
-    )
+    shape, features, stack = net.shape, net.features, net.stack
+    scratch, summary, whole = net.scratch, net.summary, net.whole
     cells, width, neighbours = shape.cells, stack.shape[1], net.neighbours
     for side in range(2):
         for row in range(shape.features):

@@ -33,6 +33,12 @@ class Filterbank:
         return cls(rate, np.sin(np.pi * np.arange(size) / size), size // 2)
 
     @classmethod
+    def sparse(cls, rate: int, frame_s: float) -> Self:
+        """Hann frames without overlap, which is all that statistics need."""
+        window = cls.root_hann(rate, frame_s).window ** 2
+        return cls(rate, window, len(window))
+
+    @classmethod
     def hamming(cls, rate: int, frame_s: float) -> Self:
         """Hamming frames that overlap by three quarters."""
         size = fast_size(frame_s * rate, multiple_of=4)

@@ -151,7 +151,7 @@ def _operation(result: Any, kinds: tuple[Any, ...], write: Callable[[_Code], lis
 
 
 def _element(array: Any, index: Any) -> Any:
-    assert array.dtype in (types.float32, types.int16) and array.layout == "C", "lanes cannot use this array"
+    assert (array.dtype, array.layout) in ((types.float32, "C"), (types.int16, "C")), "lanes cannot use this array"
     return {0: _real, 1: _complex}[array.ndim - len(index)]
 
 

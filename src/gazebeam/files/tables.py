@@ -3,12 +3,10 @@
 import csv
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +14,6 @@ import numpy as np
 import polars as pl
 
 from gazebeam.errors import InputError
-from gazebeam.files.output import replacing
 from gazebeam.files.packed import start_of, unpacked_table
 from gazebeam.types import Mask, Real
 
@@ -24,9 +21,7 @@ _HEADER_WITHIN_LINES = 100
 _DELIMITERS = ",;\t| "
 _NO_VALUE = ["", "na", "n/a", "#n/a", "null", "none", "-"]
 _NO_DATA = "(?i)^(#( |#|$)|(total|sum)s?:?$)"  # the first cell of a comment, or of a spreadsheet's last row
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _MISSPELT = 0.8  # likeness to a known name
-_WRITES_AT_ONCE = 256
 _LINE, _OVERFLOW = "#line", "#overflow"
 
 
@@ -214,37 +209,3 @@ def _cells(path: Path, header: Header, wanted: dict[str, int]) -> pl.DataFrame:
         rows = rows.select(_LINE, *(column(place).alias(name) for name, place in (wanted | {_OVERFLOW: width}).items()))
         filled = pl.any_horizontal(pl.col(name) != "" for name in wanted)
         return rows.filter(filled & (pl.col(key) != header.cells[key_place].strip())).collect()
-
-
-@contextmanager
-def number_writer(path: Path, header: Sequence[str]) -> Iterator[Callable[[Real], None]]:
-    """Yield a function that appends (rows, columns) of numbers to a CSV file. NaN becomes an empty cell."""
-    waiting: list[Real] = [np.empty((0, len(header)))]
-
-    def flush() -> None:
-        rows = pl.from_numpy(np.concatenate(waiting), list(header), orient="row").fill_nan(None)
-        rows.write_csv(file, include_header=file.tell() == 0)
-        del waiting[1:]
-
-    def append(rows: Real) -> None:
-        waiting.append(rows)
-        if len(waiting) > _WRITES_AT_ONCE:
-            flush()
-
-    with replacing(path) as draft, draft.open("wb", buffering=0) as file:
-        yield append
-        flush()
-
-
-def write_table(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    """Rows of text and numbers. None and NaN become empty cells."""
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows(map(as_cell, row) for row in chain([header], rows))
-
-
-def as_cell(value: object) -> object:
-    if isinstance(value, float):
-        return "" if value != value else f"{value:.10g}"
-    if isinstance(value, str) and value.startswith(_FORMULA_STARTS):
-        return f"'{value}"  # or a spreadsheet would run it
-    return value

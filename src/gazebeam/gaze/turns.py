@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazebeam.files.tables import read_table, write_table
+from gazebeam.files.table_output import write_table
+from gazebeam.files.tables import read_table
 
 WEARER = "wearer"
 

@@ -33,19 +33,14 @@ class HearingStage:
         self._speech = 10 ** ((_SPEECH_DB_SPL - settings.full_scale_db_spl) / 10)
         self._filters = np.zeros((len(ears), 7))
         self._bands = np.tile([self._speech, self._speech, np.ones(3)], (len(ears), 1, 1))  # power, level and gain
-        self._ceiling, self._limiter = (
-            10 ** (settings.limit_dbfs / 20),
-            np.ones(2),
-        )  # its gain now, and the least so far
+        self._ceiling = 10 ** (settings.limit_dbfs / 20)
+        self._limiter = np.ones(2)  # its gain now, and the least so far
         self._position = 0
 
     def process(self, block: Real) -> Real:
         """(samples, ears) to the same. A sample that is not finite comes out as silence."""
-        block = (
-            np.nan_to_num(np.ascontiguousarray(block, np.float32), posinf=0, neginf=0)
-            if self._taps is not None
-            else block
-        )
+        if self._taps is not None:
+            block = np.nan_to_num(np.ascontiguousarray(block, np.float32), posinf=0, neginf=0)
         if self._slope:
             state = self._filters, self._bands, self._position
             block = _compress(block, self._poles, self._rates, self._speech, self._slope, *state)

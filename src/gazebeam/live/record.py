@@ -15,7 +15,8 @@ import soundfile
 from gazebeam.errors import InputError
 from gazebeam.files.audio import AudioReader, audio_writer
 from gazebeam.files.output import make_folder, refuse_overwriting
-from gazebeam.files.tables import as_cell, read_table
+from gazebeam.files.table_output import as_cell
+from gazebeam.files.tables import read_table
 from gazebeam.files.toml import read_toml, write_toml
 from gazebeam.live.chain import Chain, parse_method
 from gazebeam.live.exchange import NOTES

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from gazebeam.errors import InputError
 from gazebeam.files.output import make_folder, refuse_overwriting
-from gazebeam.files.tables import read_manifest, write_table
+from gazebeam.files.table_output import write_table
+from gazebeam.files.tables import read_manifest
 from gazebeam.methods.catalogue import DEFAULT, find_method
 from gazebeam.parallel import Workers
 from gazebeam.recordings.enhance import enhance_file

@@ -7,11 +7,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from gazebeam.checks import MirrorWatch
+from gazebeam.checks.mirror import MirrorWatch
 from gazebeam.engine import Enhancer, Steps, require_gaze
 from gazebeam.files.audio import audio_writer
 from gazebeam.files.output import refuse_overwriting, replacing
-from gazebeam.files.tables import number_writer
+from gazebeam.files.table_output import number_writer
 from gazebeam.hearing.stage import HearingStage
 from gazebeam.methods.catalogue import DEFAULT
 from gazebeam.recordings.inputs import Inputs, open_recording
@@ -77,10 +77,8 @@ def _facts(job: Job, inputs: Inputs) -> dict[str, str]:
 @contextmanager
 def _trace_writer(path: Path, directions_deg: Real, duration_s: float) -> Iterator[Callable[[Steps], None]]:
     def write_steps(steps: Steps) -> None:
-        rows = np.column_stack([steps.time_s, steps.azimuth_deg, steps.gaze_deg, steps.posterior.astype(float)]).round(
-            5
-        )
-        write(rows[(steps.time_s >= 0) & (steps.time_s < duration_s)])
+        rows = np.column_stack([steps.time_s, steps.azimuth_deg, steps.gaze_deg, steps.posterior.astype(float)])
+        write(rows[(steps.time_s >= 0) & (steps.time_s < duration_s)].round(5))
 
     header = ["time_s", "azimuth_deg", "gaze_deg", *(f"p_{azimuth:g}" for azimuth in directions_deg)]
     with number_writer(path, header) as write:

@@ -8,7 +8,7 @@ from gazebeam.arrays.array import Array
 from gazebeam.arrays.matching import match_array, split_names, without_skipped
 from gazebeam.arrays.sofa import read_array
 from gazebeam.arrays.sphere import RADIUS_M, SPACING_M, built_in_array
-from gazebeam.checks import PAIRING_S, require_pairing
+from gazebeam.checks.pairing import PAIRING_S, require_pairing
 from gazebeam.engine import MAX_NOISE_S, require_rate
 from gazebeam.errors import InputError
 from gazebeam.gaze.formats.base import GazeFile

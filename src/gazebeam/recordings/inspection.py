@@ -10,7 +10,7 @@ import soundfile
 from gazebeam.arrays.array import DEFAULT_MICS
 from gazebeam.arrays.sofa import read_array
 from gazebeam.arrays.sphere import built_in_array
-from gazebeam.checks import PAIRING_S, fitting_mics, measure_pairing, two_aids
+from gazebeam.checks.pairing import PAIRING_S, fitting_mics, measure_pairing, two_aids
 from gazebeam.engine import MAX_RATE, MIN_RATE
 from gazebeam.errors import InputError
 from gazebeam.files.packed import start_of

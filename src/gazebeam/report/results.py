@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from scipy.special import stdtrit
 
-from gazebeam.files.tables import write_table
+from gazebeam.files.table_output import write_table
 
 Key = TypeVar("Key", bound=Hashable)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from os import PathLike
 from typing import Any, NamedTuple, Self
 
@@ -42,11 +43,11 @@ class Scene:
     turns: list[Turn]
     gaze: Gaze  # as the tracker reports it
 
-    @property
+    @cached_property
     def mixture(self) -> Real:
         return _sum([*self.wanted.values(), *self.unwanted.values()])
 
-    @property
+    @cached_property
     def target(self) -> Real:
         """What a perfect method would return: (samples, ears)."""
         return _sum(list(self.wanted.values()))[:, self.array.references]

@@ -86,7 +86,7 @@ class Room(Settings):
 
 
 class Listener(Settings):
-    """docs/scenes.md gives the source of each figure."""
+    """docs/studies.md gives the source of each figure."""
 
     number: int = Field(1, ge=1)  # each number is a person with habits of their own
     lag_s: float = Field(0.3, ge=-2, le=5)

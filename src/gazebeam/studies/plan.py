@@ -149,9 +149,8 @@ class Planner:
                 raise InputError(f"{self.path} has two recordings called '{name}'. Give each a name.")
             names.append((recording.group, name))
             inputs = open_recording(recording)
-            found = (
-                [*inputs.gaze.files, inputs.gaze.gaze.time_s[[0, -1]].tolist()] if inputs.gaze else []
-            )  # also those beside it
+            tracked = inputs.gaze  # which may have read files beside the one that is named
+            found = [*tracked.files, tracked.gaze.time_s[[0, -1]].tolist()] if tracked else []
             sound = self._prints.of(recording.model_dump(exclude={"name", "group"}), found)
             for entry, label, array in self._labelled(
                 inputs.array.select(e.mics or inputs.array.mics) for e in self.study.arrays

@@ -8,7 +8,7 @@ from typing import Any
 
 from gazebeam.arrays.sofa import read_array
 from gazebeam.files.output import make_folder, replacing
-from gazebeam.files.tables import write_table
+from gazebeam.files.table_output import write_table
 from gazebeam.files.toml import read_toml, write_toml
 from gazebeam.parallel import Workers
 from gazebeam.report.results import Results

@@ -15,7 +15,7 @@ from gazebeam.dsp.jit import kernel
 from gazebeam.dsp.lanes import LANES, conjugate, load, power, store, to_planes
 from gazebeam.gaze.hold import AngleStream
 from gazebeam.gaze.turns import WEARER
-from gazebeam.methods.attend import tracker
+from gazebeam.methods.attend import fit, tracker
 from gazebeam.methods.attend.mixer import band_weights
 from gazebeam.methods.attend.model import Weights
 from gazebeam.methods.attend.processor import FRAME_S, Attend, AttendSettings, Record
@@ -72,7 +72,7 @@ def make_lesson(task: Assignment) -> Lesson:
     by_bin = _products(record.weights, record.steering, later, to_planes(spectra), wanted_planes, reference)
     by_band = (by_bin[..., : bank.estimation_bins] @ band_weights(bank.frequencies_hz).T).transpose(0, 2, 1)
     products, (speech, rest) = by_band[..., :-2], by_band[..., -2:].transpose(2, 0, 1)
-    steps = slice(tracker.EVERY - 1, None, tracker.EVERY)
+    steps = slice(fit.EVERY - 1, None, fit.EVERY)
     return Lesson(
         record.tracker_features[steps].transpose(0, 2, 1).astype(np.float16, order="C"),
         record.tracker_shared[steps].copy(),
@@ -123,12 +123,12 @@ def true_posterior(scene: Scene, bank: Filterbank, yaw_deg: Real) -> Real:
     decay = np.exp(-np.arange(bank.frames(8 * _FLOOR_S)) * bank.hop_s / _FLOOR_S)
     recent = np.array([np.convolve(np.sqrt(one), decay)[: len(one)] for one in energies]) ** 2
     shares = recent / (recent.sum(axis=0) + 0.01 * recent.sum(axis=0).mean())
-    speaker = np.zeros((energies.shape[1], tracker.CELLS))
+    speaker = np.zeros((energies.shape[1], fit.CELLS))
     for talker, (name, share) in enumerate(zip(scene.wanted, shares, strict=True)):
         if name == WEARER:
-            speaker[:, tracker.WEARER] = share
+            speaker[:, fit.WEARER] = share
         else:
             azimuth_deg = scene.talker_deg[bank.hop - 1 :: bank.hop, talker] + np.nan_to_num(yaw_deg)
-            off = np.abs(wrap_deg(azimuth_deg[:, None] - tracker.DIRECTIONS_DEG)) / tracker.STEP_DEG
-            speaker[:, : tracker.RING] += share[:, None] * np.maximum(1 - off, 0)
+            off = np.abs(wrap_deg(azimuth_deg[:, None] - tracker.DIRECTIONS_DEG)) / fit.STEP_DEG
+            speaker[:, : fit.RING] += share[:, None] * np.maximum(1 - off, 0)
     return speaker

@@ -53,7 +53,7 @@ def random_situation(seed: int, speech: Speech, noises: Sequence[Path]) -> Situa
     gaze = _faulty(_past_rivals(scene, rng), rng) if has_gaze else None
     if gaze and keys["rivals"] and not (keys["room"] or keys["own_voice"]) and rng.random() < 0.4:
         scene, gaze = _with_newcomer(scene, gaze, rng)
-    audio, noise = scene.mixture, scene.unwanted["noise"]
+    audio, noise = scene.mixture.copy(), scene.unwanted["noise"]
     if (kind := rng.random()) < 0.3:  # the noise was another at first, or at another level
         earlier, change = noise, int(rng.uniform(0.15, 0.6) * len(audio))
         if kind < 0.2:

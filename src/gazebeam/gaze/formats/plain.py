@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from gazebeam.errors import InputError
-from gazebeam.files.tables import number_writer, plain_name, read_table
+from gazebeam.files.table_output import number_writer
+from gazebeam.files.tables import plain_name, read_table
 from gazebeam.gaze.formats.base import GazeFile, Series, make_gaze
 from gazebeam.gaze.layout import SECONDS, Layout
 from gazebeam.gaze.track import Gaze

@@ -72,9 +72,8 @@ def calibrate(mics: Microphones, x: Real, learn: bool, hop_s: float) -> None:
     for m in range(len(x) * learn):
         own, partner = load(x, (m, 0)) * low, load(x, (mics.partners[m], 0)) * low
         cross, powers = own * conjugate(partner), (across(power(own)) + _TINY, across(power(partner)) + _TINY)
-        weight = ((across(cross.real) ** 2.0 + across(cross.imag) ** 2.0) / (powers[0] * powers[1])) ** 16 * mics.alive[
-            m
-        ]
+        coherence = (across(cross.real) ** 2.0 + across(cross.imag) ** 2.0) / (powers[0] * powers[1])
+        weight = coherence**16 * mics.alive[m]
         keep = 1 - weight * hop_s / _GAIN_S
         seen[0, m] = keep * seen[0, m] + weight * (0.5 * np.log(powers[0] / powers[1]) - mics.expected[0, m])
         seen[1, m] = keep * seen[1, m] + weight

@@ -67,12 +67,8 @@ def mix(
             by_band[row, band] = across(total)
     _describe(net.features, by_band, mixer.level, len(x), hop_s)
     shared, aims = net.summary, beams.aims
-    shared[2], shared[3], shared[4], shared[5] = (
-        2 * chances[0] - 1,
-        3 * np.sqrt(chances[1]),
-        aims[0] == wearer,
-        aims[1] == wearer,
-    )
+    shared[2], shared[3] = 2 * chances[0] - 1, 3 * np.sqrt(chances[1])
+    shared[4], shared[5] = aims[0] == wearer, aims[1] == wearer
     step_network(net)
 
     gains, outputs = mixer.gains, net.outputs
@@ -93,13 +89,8 @@ def mix(
 @subkernel
 def _measure(out: Real, noise: Noise, beams: Beams, x: Real, references: Integer) -> None:
     """Powers in each bin. The first five are over the noise's, the next two are as the ears would get them."""
-    outputs, array_gain, steering, powers, level = (
-        beams.outputs,
-        beams.array_gain,
-        beams.steering,
-        noise.powers,
-        noise.level,
-    )
+    outputs, array_gain, steering = beams.outputs, beams.array_gain, beams.steering
+    powers, level = noise.powers, noise.level
     first_weights, second_steering = beams.weights[FIRST], steering[1]
     for k in range(0, out.shape[1], LANES):
         over_noise, y = 1 / load(level, (k,)), load(outputs, (FIRST, k))

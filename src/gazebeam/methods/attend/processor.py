@@ -13,12 +13,13 @@ from gazebeam.dsp.filterbank import Filterbank
 from gazebeam.dsp.jit import lean_kernel, subkernel
 from gazebeam.dsp.lanes import LANES, across, conjugate, load, padded, pair, power, splat, store, to_planes, zeros
 from gazebeam.methods.attend import mixer, spatial, tracker
+from gazebeam.methods.attend.fit import EVERY, RING, WEARER, Fit, measure, start_fit
 from gazebeam.methods.attend.microphones import Microphones, calibrate, check, scale, start_microphones
 from gazebeam.methods.attend.mixer import BARE, SPEECH, Mixer, mix
 from gazebeam.methods.attend.model import SHAPES, Weights, read_weights
 from gazebeam.methods.attend.spatial import BEAMS, TALKER_OF, Beams, Noise, Tuning, form_beams, hear, learn
 from gazebeam.methods.attend.steering import Steering, start_steering
-from gazebeam.methods.attend.tracker import RING, WEARER, Tracker, report, track
+from gazebeam.methods.attend.tracker import Tracker, report, track
 from gazebeam.methods.base import Estimate, Frames, Setup
 from gazebeam.settings import Settings, Source
 from gazebeam.types import Complex, Integer, Real
@@ -61,6 +62,7 @@ class _State(NamedTuple):
     noise: Noise
     steering: Steering
     beams: Beams
+    fit: Fit
     talkers: Tracker
     gains: Mixer
     tuning: Tuning
@@ -88,7 +90,8 @@ class Attend:
             noise,
             steering,
             beams,
-            tracker.start_tracker(nets["tracker"], steering.dictionary, array.generic),
+            start_fit(len(array.mics)),
+            tracker.start_tracker(nets["tracker"], len(array.mics), array.generic),
             mixer.start_mixer(nets["mixer"], hz, len(array.mics), array.generic),
             spatial.tuning_for(bank.hop_s, array.generic),
             references=np.array(array.references),
@@ -132,25 +135,15 @@ def _run(
     azimuth_deg: Real,
     posterior: Real,
 ) -> None:
-    mics, noise, steering, beams, talkers, gains, tuning, references, floor, hop_s, bins, steps, planes = state
+    mics, noise, steering, beams, fit, talkers, gains, tuning, references, floor, hop_s, bins, steps, planes = state
     for frame in range(len(spectra)):
         x = spectra[frame]
         if _heard(x):  # digital silence teaches nothing
             renew = check(mics, x, hop_s)
             calibrate(mics, x, talkers.aims[0] != WEARER, hop_s)  # the mouth is so near that levels differ
             hear(noise, x, tuning, steps[0], renew)
-            track(
-                talkers,
-                noise,
-                mics.levels,
-                steering.dictionary,
-                x,
-                gaze_deg[frame],
-                yaw_deg[frame],
-                steps[0],
-                renew,
-                hop_s,
-            )
+            if measure(fit, noise, steering.dictionary, x, steps[0], renew):
+                track(talkers, fit, mics.levels, gaze_deg[frame], yaw_deg[frame], EVERY * hop_s)
             form_beams(beams, steering, noise, x, talkers.aims, steps[0])
             mix(gains, noise, beams, x, references, talkers.chances, WEARER, hop_s)
             learn(noise, steering, beams, x, gains.gains[SPEECH], talkers.chances[0], tuning)

@@ -4,40 +4,30 @@ The cells are 48 directions that stay fixed in the room, and the wearer's own mo
 the sound fits that direction, now and of late, and how much the wearer has looked there.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from gazebeam.dsp.adaptive import add_inner, total_power, whiten
 from gazebeam.dsp.cell_network import CellNetwork, Shape, step_network
 from gazebeam.dsp.jit import stage, subkernel
-from gazebeam.dsp.lanes import LANES, across, load, padded, pair, power, root, splat, store, zeros
+from gazebeam.dsp.lanes import LANES, load, padded, root, store, zeros
 from gazebeam.dsp.nonlinear import soft_log
+from gazebeam.methods.attend.fit import BANDS, CELLS, EDGES, RING, STEP_DEG, WEARER, Fit
 from gazebeam.methods.attend.newcomers import admit, start_look
-from gazebeam.methods.attend.spatial import Noise
 from gazebeam.types import Integer, Real
 
-RING, STEP_DEG = 48, 7.5
-WEARER = RING
-CELLS = RING + 1
 DIRECTIONS_DEG = -180 + STEP_DEG * np.arange(RING)
-EVERY = 2  # frames
-_REFRESH_EVERY = 16  # frames between whitenings of the whole dictionary
-_EDGES = (0, 8, 24, 48, 96)  # bins of the four bands of evidence, up to 6 kHz
-_BANDS = len(_EDGES) - 1
-_STRIDE = 2 * _EDGES[-1]  # of a microphone, in the whitened vectors
-_SHARPNESS = 1.15  # a bin's evidence is s/(this − s), where s is the share of its energy that fits the direction
 _GAZE_S = (0.016, 0.3, 2.0, 12.0)
 _GAZE_WIDTH_DEG, _GAZE_REACH_DEG = 5.0, 10.0
 _RECENT_S, _ACTIVE_S, _MET_S, _SETTLED_S, _LEVEL_S = 0.1, 3.0, 12.0, 0.4, 2.0
 _APART = 2  # cells to each side that belong to one talker
 
 # Rows of the network's features.
-_FIT, _MEMORY, _GAZE, _PLACE = 0, 2 * _BANDS, 2 * _BANDS + 5, 2 * _BANDS + 5 + len(_GAZE_S)
+_FIT, _MEMORY, _GAZE, _PLACE = 0, 2 * BANDS, 2 * BANDS + 5, 2 * BANDS + 5 + len(_GAZE_S)
 SHAPE = Shape(
     CELLS,
     _PLACE + 3,
-    3 * _BANDS + 6,
+    3 * BANDS + 6,
     embedding=24,
     summarised=16,
     summary=32,
@@ -51,11 +41,6 @@ SHAPE = Shape(
 
 class Tracker(NamedTuple):
     net: CellNetwork
-    factor: Real  # the noise's, as it was when the steering was whitened
-    steering: Real  # unit vectors, whitened by the noise and by the diffuse field: (2, CELLS, mics, bins)
-    frames: Real  # the frames since the last step, likewise whitened, at unit length: (2, EVERY, mics, bins)
-    salience: Real  # (EVERY, bins): how far each bin stands out from the noise
-    fit: Real  # (2, bands, CELLS), relative to the head
     memory: Real  # (5, cells): recent fit and activity by both whitenings, and activity where the wearer looked
     gaze: Real  # (time constants, cells)
     scalars: Real
@@ -64,23 +49,17 @@ class Tracker(NamedTuple):
     settled: Real  # the same over the last moments
     aims: Integer  # the two likeliest talkers, as directions of the dictionary
     chances: Real
-    scratch: Real
 
 
 _YAW, _LEVEL, _GAZE_KNOWN, _AZIMUTH = range(4)
 
 
-def start_tracker(net: CellNetwork, dictionary: Real, generic: bool) -> Tracker:
-    mics, bins, width = dictionary.shape[1], _EDGES[-1], padded(CELLS)
+def start_tracker(net: CellNetwork, mics: int, generic: bool) -> Tracker:
+    width = padded(CELLS)
     net.summary[:2] = 2 / mics, generic
     net.features[_PLACE + 2, WEARER] = 1
     return Tracker(
         net,
-        factor=zeros(mics, mics, 2, bins),
-        steering=zeros(2, CELLS, mics, 2, bins),
-        frames=zeros(2, EVERY, mics, 2, bins),
-        salience=zeros(EVERY, bins),
-        fit=zeros(2, _BANDS, CELLS),
         memory=zeros(5, width),
         gaze=zeros(len(_GAZE_S), width),
         scalars=np.zeros(4),
@@ -89,121 +68,29 @@ def start_tracker(net: CellNetwork, dictionary: Real, generic: bool) -> Tracker:
         settled=zeros(CELLS),
         aims=np.array([RING // 2, WEARER]),
         chances=zeros(2),
-        scratch=zeros(bins),
     )
 
 
 @stage
-def track(
-    tracker: Tracker,
-    noise: Noise,
-    mic_levels: Real,
-    dictionary: Real,
-    x: Real,
-    gaze_deg: float,
-    yaw_deg: float,
-    step: int,
-    renew: bool,
-    hop_s: float,
-) -> None:
-    """Take in a frame. Every EVERY frames, the posterior is found anew."""
+def track(tracker: Tracker, fit: Fit, mic_levels: Real, gaze_deg: float, yaw_deg: float, step_s: float) -> None:
+    """Find the posterior anew."""
     if np.isfinite(yaw_deg):
         tracker.scalars[_YAW] = yaw_deg
-    if renew or step % _REFRESH_EVERY == 0:
-        _refresh(tracker, noise.factors, dictionary, renew or step == 0)
-    slot, salience, level, powers = step % EVERY, tracker.salience, noise.level, noise.powers
-    _unit_whitened(tracker.factor, x, tracker.frames[0, slot], tracker.scratch)
-    _unit_whitened_from(noise.whitened[1], powers[1], tracker.frames[1, slot])
-    for k in range(0, salience.shape[1], LANES):
-        heard = load(powers, (0, k))
-        store(salience, (slot, k), heard / (heard + 2 * len(x) * load(level, (k,))))
-    if slot == EVERY - 1:
-        _measure_fit(tracker.steering, tracker.frames, salience, tracker.fit)
-        _describe_sound(tracker, mic_levels, x, EVERY * hop_s)
-        _describe_gaze(tracker, gaze_deg, EVERY * hop_s)
-        step_network(tracker.net)
-        _decide(tracker, gaze_deg, EVERY * hop_s)
+    _describe_sound(tracker, fit.by_cell, fit.salience, mic_levels, step_s)
+    _describe_gaze(tracker, gaze_deg, step_s)
+    step_network(tracker.net)
+    _decide(tracker, gaze_deg, step_s)
 
 
 @stage
-def _refresh(tracker: Tracker, factors: Real, dictionary: Real, diffuse_too: bool) -> None:
-    factor = tracker.factor
-    for kind in range(int(diffuse_too), -1, -1):  # ends with the noise's factor in place
-        for m in range(len(factor)):
-            for n in range(m + 1):
-                for k in range(0, factor.shape[-1], LANES):
-                    store(factor, (m, n, k), load(factors, (2 * kind, m, n, k)))
-        for cell in range(CELLS):
-            _unit_whitened(factor, dictionary[cell], tracker.steering[kind, cell], tracker.scratch)
-
-
-@subkernel
-def _unit_whitened(factor: Real, vector: Real, out: Real, scratch: Real) -> None:
-    whiten(factor, vector, out)
-    total_power(out, scratch)
-    _unit_whitened_from(out, scratch, out)
-
-
-@subkernel
-def _unit_whitened_from(whitened: Real, powers: Real, out: Real) -> None:
-    for k in range(0, out.shape[-1], LANES):
-        scale = 1 / root(load(powers, (k,)))
-        for m in range(len(out)):
-            store(out, (m, k), scale * load(whitened, (m, k)))
-
-
-@subkernel
-def _measure_fit(steering: Real, frames: Real, salience: Real, fit: Real) -> None:
-    """The hottest loop of all. Two cells and both frames share each pass, and the strides are constants."""
-    units, heard, mics = steering.reshape(-1), frames.reshape(-1), steering.shape[2]
-    vector = mics * _STRIDE
-    for kind in range(2):
-        for cell in range(0, CELLS, 2):
-            other = min(cell + 1, CELLS - 1)
-            first, second = (kind * CELLS + cell) * vector, (kind * CELLS + other) * vector
-            for band in range(_BANDS):
-                own = others = splat(1e-6)
-                for k in range(_EDGES[band], _EDGES[band + 1], LANES):
-                    a = b = c = d = pair(0, 0)
-                    for m in range(mics):
-                        at = m * _STRIDE + k
-                        x, y = _flat(heard, 2 * kind * vector + at), _flat(heard, (2 * kind + 1) * vector + at)
-                        u, v = _flat(units, first + at), _flat(units, second + at)
-                        a, b, c, d = add_inner(a, u, x), add_inner(b, u, y), add_inner(c, v, x), add_inner(d, v, y)
-                    earlier, later = load(salience, (0, k)), load(salience, (1, k))
-                    own += _evidence(power(a), earlier, power(b), later)
-                    others += _evidence(power(c), earlier, power(d), later)
-                per_bin = np.float32(1 / (EVERY * (_EDGES[band + 1] - _EDGES[band])))
-                fit[kind, band, cell], fit[kind, band, other] = across(own) * per_bin, across(others) * per_bin
-
-
-@subkernel
-def _flat(planes: Real, at: int) -> Any:
-    return pair(load(planes, (at,)), load(planes, (at + _STRIDE // 2,)))
-
-
-@subkernel
-def _evidence(a: Any, weight_a: Any, b: Any, weight_b: Any) -> Any:
-    """The weighted sum of s/(_SHARPNESS − s) for two shares, with one division."""
-    over_a, over_b = _SHARPNESS - a, _SHARPNESS - b
-    return (weight_a * a * over_b + weight_b * b * over_a) / (over_a * over_b)
-
-
-@stage
-def _describe_sound(tracker: Tracker, mic_levels: Real, x: Real, step_s: float) -> None:
+def _describe_sound(tracker: Tracker, fit: Real, salience: Real, mic_levels: Real, step_s: float) -> None:
     """Each cell's fit over the mean of all, turned from the head's directions into the room's."""
-    features, shared, fit, memory, scalars = (
-        tracker.net.features,
-        tracker.net.summary,
-        tracker.fit,
-        tracker.memory,
-        tracker.scalars,
-    )
+    features, shared, memory, scalars = tracker.net.features, tracker.net.summary, tracker.memory, tracker.scalars
     turn = (scalars[_YAW] / STEP_DEG) % RING
     whole, part = int(turn), np.float32(turn - int(turn))
     for kind in range(2):
-        for band in range(_BANDS):
-            own, row = fit[kind, band], features[_FIT + kind * _BANDS + band]
+        for band in range(BANDS):
+            own, row = fit[kind, band], features[_FIT + kind * BANDS + band]
             mean = np.float32(0)
             for cell in range(RING):
                 mean += own[cell] / RING
@@ -212,24 +99,24 @@ def _describe_sound(tracker: Tracker, mic_levels: Real, x: Real, step_s: float) 
                 near, far = near + RING * (near < 0), far + RING * (far < 0)
                 row[cell] = (own[near] + part * (own[far] - own[near])) / mean
             row[WEARER] = own[WEARER] / mean
-            shared[2 + kind * _BANDS + band] = 0.5 * np.log(4 * mean + 0.01)
+            shared[2 + kind * BANDS + band] = 0.5 * np.log(4 * mean + 0.01)
             for k in range(0, len(row), LANES):
                 store(row, (k,), 6 * soft_log(max(load(row, (k,)), 0.05)))
         _remember(features, memory, kind, step_s)
-    for band in range(_BANDS):
-        salience = np.float32(0)
-        for k in range(_EDGES[band], _EDGES[band + 1]):
-            salience += tracker.salience[0, k] + tracker.salience[1, k]
-        shared[2 + 2 * _BANDS + band] = 2 * salience / (_EDGES[band + 1] - _EDGES[band]) - 1.5
-    level = np.log(mic_levels[0] + mic_levels[len(x) // 2])
+    for band in range(BANDS):
+        total = np.float32(0)
+        for k in range(EDGES[band], EDGES[band + 1]):
+            total += salience[0, k] + salience[1, k]
+        shared[2 + 2 * BANDS + band] = 2 * total / (EDGES[band + 1] - EDGES[band]) - 1.5
+    level = np.log(mic_levels[0] + mic_levels[len(mic_levels) // 2])
     scalars[_LEVEL] = level if scalars[_LEVEL] == 0 else scalars[_LEVEL] + step_s / _LEVEL_S * (level - scalars[_LEVEL])
-    shared[2 + 3 * _BANDS] = min(max(level - scalars[_LEVEL], -3), 3)
+    shared[2 + 3 * BANDS] = min(max(level - scalars[_LEVEL], -3), 3)
 
 
 @subkernel
 def _remember(features: Real, memory: Real, kind: int, step_s: float) -> None:
     """The recent fit against the best cell's, and how often the cell has been about the best."""
-    first, best = _FIT + kind * _BANDS, np.float32(-10)
+    first, best = _FIT + kind * BANDS, np.float32(-10)
     for cell in range(CELLS):
         now = (features[first + 1, cell] + features[first + 2, cell] + features[first + 3, cell]) / 3
         memory[kind, cell] += step_s / _RECENT_S * (now - memory[kind, cell])
@@ -247,13 +134,8 @@ def _remember(features: Real, memory: Real, kind: int, step_s: float) -> None:
 @subkernel
 def _describe_gaze(tracker: Tracker, gaze_deg: float, step_s: float) -> None:
     """Densities of gaze over several spans. The long ones stand still while gaze is unknown."""
-    features, shared, gaze, met, scalars = (
-        tracker.net.features,
-        tracker.net.summary,
-        tracker.gaze,
-        tracker.memory[4],
-        tracker.scalars,
-    )
+    features, shared = tracker.net.features, tracker.net.summary
+    gaze, met, scalars = tracker.gaze, tracker.memory[4], tracker.scalars
     known = np.isfinite(gaze_deg)
     scalars[_GAZE_KNOWN] += known * step_s
     for cell in range(RING):
@@ -277,7 +159,7 @@ def _describe_gaze(tracker: Tracker, gaze_deg: float, step_s: float) -> None:
             density = root(load(gaze, (span, k)))
             store(features, (_GAZE + span, k), 2 * (root(density) if span > 1 else density))
         store(features, (_MEMORY + 4, k), 2 * root(load(met, (k,))))
-    at = 3 + 3 * _BANDS
+    at = 3 + 3 * BANDS
     shared[at], shared[at + 1] = known, min(scalars[_GAZE_KNOWN], 6) / 3
     shared[at + 2] = np.sqrt(min(scalars[_GAZE_KNOWN], 1))
 
