@@ -2,7 +2,6 @@
 
 from common import TESTS  # isort: skip
 
-import csv
 import json
 import os
 import pty
@@ -48,13 +47,7 @@ def measure(rate: int, duration_s: float, folder: Path) -> dict[str, object]:
             os.write(screen, b"q")
             figures = json.loads(session.communicate()[0])
     delay = find_delay(scene.target, patch.captured[: len(scene.target)], rate)
-    with (folder / "events.csv").open() as file:
-        dropouts_s = [float(row["time_s"]) for row in csv.DictReader(file) if row["event"] == "dropout"]
-    return figures | {
-        "input_to_output_ms": 1000 * delay / rate,
-        "memory_mb": memory_mb,
-        "first_dropouts_s": dropouts_s[:5],
-    }
+    return figures | {"input_to_output_ms": 1000 * delay / rate, "memory_mb": memory_mb}
 
 
 def gaze_to_beam_ms(rate: int = 16_000) -> list[float]:

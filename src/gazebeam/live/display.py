@@ -10,7 +10,7 @@ from gazebeam.live.controls import KEYS
 from gazebeam.live.record import Blocks
 from gazebeam.types import Real
 
-_WIDTH, _REACH_DEG, _QUIET_DB = 49, 90, -70
+_WIDTH, _REACH_DEG, _QUIET_DB = 41, 90, -70
 _LOAD_STEPS = 1000  # of the histogram, from idle to a block's whole time
 
 

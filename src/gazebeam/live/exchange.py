@@ -13,14 +13,14 @@ STALE_S = 0.25  # an angle this old counts as lost
 RING_S = 10.0
 
 # Values, each of which is written in one instruction. An angle is followed by the time at which it came.
-GAZE, YAW, CONDITION, BLOCKS = 0, 2, 4, 5
+GAZE, YAW, CONDITION, BLOCKS, REAL_TIME = 0, 2, 4, 5, 6
 # What is noted of each block.
 NOTES = ("gaze_deg", "yaw_deg", "condition", "beam_deg", "busy_s", "dropout", "silenced", "faults")
 
 
 class Exchange:
     def __init__(self, blocks: int, block: int, channels: int, ears: int) -> None:
-        self._shapes = (6,), (blocks, len(NOTES)), (blocks, block, channels), (blocks, block, ears)
+        self._shapes = (7,), (blocks, len(NOTES)), (blocks, block, channels), (blocks, block, ears)
         kinds = ctypes.c_double, ctypes.c_double, ctypes.c_float, ctypes.c_float
         self._memory = [RawArray(kind, int(np.prod(shape))) for kind, shape in zip(kinds, self._shapes, strict=True)]
         self._attach()

@@ -15,7 +15,7 @@ from gazebeam.errors import InputError
 from gazebeam.gaze.layout import Layout
 from gazebeam.live.controls import Controls, keyboard
 from gazebeam.live.display import Monitor
-from gazebeam.live.exchange import GAZE, NOTES, RING_S, YAW, Exchange
+from gazebeam.live.exchange import GAZE, NOTES, REAL_TIME, RING_S, YAW, Exchange
 from gazebeam.live.receivers import LslReceiver, OscReceiver, Receiver
 from gazebeam.live.record import Blocks, Recorder
 from gazebeam.live.settings import LiveSettings
@@ -49,7 +49,7 @@ def run_live(settings: LiveSettings) -> dict[str, float]:
         tap = _Tap(exchange, controls, monitor, Recorder(settings.record, chain) if settings.record else None)
         stack.callback(tap.drain, last=True)
         with _interrupts_quit(controls), _audio_process(settings, exchange, replayed) as audio:
-            monitor.device_latency_s, monitor.real_time = _hear_from(audio)
+            monitor.device_latency_s = _hear_from(audio).device_latency_s
             with (
                 keyboard() as pressed,
                 Live(monitor, console=Console(stderr=True), auto_refresh=False, transient=True) as view,
@@ -92,6 +92,7 @@ class _Tap:
         )
         self._taken = end
         self._monitor.note(blocks)
+        self._monitor.real_time = bool(exchange.values[REAL_TIME])
         recorder, self._recorder = self._recorder, None  # after a failure, nothing more may be appended
         if recorder:
             if exchange.blocks - first >= len(exchange.notes):

@@ -15,7 +15,7 @@ from gazebeam.errors import InputError
 from gazebeam.gaze.track import Gaze
 from gazebeam.live.chain import Chain
 from gazebeam.live.devices import open_device
-from gazebeam.live.exchange import BLOCKS, CONDITION, GAZE, YAW, Exchange
+from gazebeam.live.exchange import BLOCKS, CONDITION, GAZE, REAL_TIME, YAW, Exchange
 from gazebeam.live.settings import LiveSettings
 from gazebeam.types import Real
 
@@ -27,7 +27,6 @@ _PRIORITY = 5  # of 99: above all ordinary programs, and below a JACK server's 1
 
 class Started(NamedTuple):
     device_latency_s: float
-    real_time: bool
 
 
 class Replayed(NamedTuple):
@@ -59,6 +58,8 @@ class Engine:
     def __call__(self, heard: Real | None, dropout: bool) -> Real:
         start, chain, exchange = time.perf_counter(), self._chain, self._exchange
         number, size = exchange.blocks, len(self._silence)
+        if number == 0:
+            exchange.values[REAL_TIME] = _take_priority()
         block, silenced = chain.sanitised(self._played(number * size, size) if heard is None else heard)
         gaze_deg, yaw_deg = self._angles(number * size / chain.settings.rate)
         condition = int(exchange.values[CONDITION])
@@ -89,12 +90,13 @@ class Engine:
 
 
 def _take_priority() -> bool:
-    """Real-time scheduling where the system grants it. The sound card's thread, which starts later, inherits it."""
+    """Real-time scheduling for the calling thread, where the system grants it."""
     try:
-        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(_PRIORITY))
+        if os.sched_getscheduler(0) == os.SCHED_OTHER:
+            os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(_PRIORITY))
+        return os.sched_getparam(0).sched_priority > 0
     except (AttributeError, OSError):
         return False
-    return True
 
 
 def run_audio(settings: LiveSettings, exchange: Exchange, replayed: Replayed, parent: Connection) -> None:
@@ -107,13 +109,13 @@ def run_audio(settings: LiveSettings, exchange: Exchange, replayed: Replayed, pa
         for ring in (exchange.notes, exchange.inputs, exchange.outputs):
             ring.fill(0)  # so that the pages exist
         gc.freeze()
-        real_time = _take_priority()
+        _take_priority()  # this thread wakes now and then, and must not be put aside while it holds the interpreter
         device = open_device(settings, channels, exchange.outputs.shape[-1], engine)
     except InputError as error:
         parent.send(error)
         return
     with suppress(OSError):
-        parent.send(Started(device.latency_s, real_time))
+        parent.send(Started(device.latency_s))
         while not parent.poll(0.25) and not engine.error:
             pass
         if engine.error:
