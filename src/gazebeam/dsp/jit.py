@@ -31,6 +31,11 @@ def lean_kernel(function: Function) -> Function:
     return _cached(function, _nrt=False)
 
 
+def specialised(compiled: Function, *arguments: Any) -> Function:
+    """A kernel for arguments of exactly these types. It does not check them, which is most of the cost of a call."""
+    return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, arguments))))
+
+
 def _cached(function: Function, **options: Any) -> Function:
     # numba notices changes to a kernel's own file only. Its cache goes by name, so the name covers the rest.
     function.__qualname__ += f"_{_imported_code(function.__module__):08x}"

@@ -22,6 +22,7 @@ _START_FRAMES = 8.0  # what the diffuse field is worth at the start
 _SHUT_OUT = 1e3  # noise that a dead microphone is given, so that beams avoid it
 _FAST_S, _LEVEL_S = 0.13, 0.2
 _SLOW_EVERY, _STEER_EVERY = 4, 16  # frames
+_STEER_AT = (2, 10)  # frames in which no other occasional work falls
 # The slow matrix is a sum over blocks of frames, 2 s in all. An exponential memory would keep spending the beams'
 # few nulls on a source that stopped long ago.
 _BLOCKS, _BLOCK_FRAMES = 5, 50
@@ -132,7 +133,7 @@ def _blend(noise: Noise, slow: float, fast: float, diffuse: float, matrix: Real)
 def form_beams(beams: Beams, steering: Steering, noise: Noise, x: Real, aims: Integer, step: int) -> None:
     """Aim at two directions, with what is known of their transfer functions."""
     for talker in range(2):
-        if aims[talker] != beams.aims[talker] or step % _STEER_EVERY == 1 + talker * _STEER_EVERY // 2:
+        if aims[talker] != beams.aims[talker] or step % _STEER_EVERY == _STEER_AT[talker]:
             beams.aims[talker] = aims[talker]
             steer(steering, aims[talker], noise.matrices[0], beams.steering[talker], beams.unlearned[talker])
     for beam in range(BEAMS):
