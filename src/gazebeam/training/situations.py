@@ -51,7 +51,7 @@ def random_situation(seed: int, speech: Speech, noises: Sequence[Path]) -> Situa
     except InputError:  # every turn fell on silence
         return random_situation(seed + 10**9, speech, noises)
     gaze = _faulty(_past_rivals(scene, rng), rng) if has_gaze else None
-    if gaze and keys["rivals"] and not (keys["room"] or keys["own_voice"]) and rng.random() < 0.4:
+    if gaze and keys["rivals"] and not (keys["room"] or keys["own_voice"]) and rng.random() < 0.5:
         scene, gaze = _with_newcomer(scene, gaze, rng)
     audio, noise = scene.mixture.copy(), scene.unwanted["noise"]
     if (kind := rng.random()) < 0.3:  # the noise was another at first, or at another level

@@ -177,7 +177,8 @@ def _decide(tracker: Tracker, gaze_deg: float, step_s: float) -> None:
     for cell in range(CELLS):
         posterior[cell] /= total
     looked_at = (gaze_deg + tracker.scalars[_YAW] + 180) / STEP_DEG
-    admit(tracker.look, looked_at, tracker.gaze[-1], tracker.memory[3], posterior, step_s)
+    recent = tracker.net.features[_MEMORY + 1]
+    admit(tracker.look, looked_at, tracker.gaze[-1], tracker.memory[3], recent, posterior, step_s)
     for cell in range(CELLS):
         settled[cell] += step_s / _SETTLED_S * (posterior[cell] - settled[cell])
     taken = -1
