@@ -9,7 +9,15 @@ from support import SHARED, needs_shared, write_sofa
 import gazebeam
 from gazebeam.arrays.geometry import beside_sphere
 from gazebeam.arrays.importers import import_array
-from gazebeam.arrays.sphere import RADIUS_M, mic_directions
+from gazebeam.arrays.sphere import (
+    AZIMUTH_DEG,
+    RADIUS_M,
+    array_from_transfer,
+    mic_directions,
+    response_frequencies_hz,
+    sphere_transfer,
+)
+from gazebeam.dsp.angles import unit_vectors
 
 HZ = np.arange(200, 6000, 100.0)
 ARRAY = gazebeam.built_in_array()
@@ -61,9 +69,9 @@ def test_a_mirrored_sofa_file_is_caught_by_time_alone_and_can_be_corrected(comma
     assert gazebeam.read_array("right.sofa").mics == ("left-front", "right-front")
 
 
-def test_microphones_on_the_sphere_are_the_built_in_head(monkeypatch):
-    monkeypatch.setattr("gazebeam.arrays.sphere.SOURCE_DISTANCE_M", 1000)
-    far = gazebeam.built_in_array()
+def test_microphones_on_the_sphere_are_the_built_in_head():
+    cosines = unit_vectors(AZIMUTH_DEG, 0) @ mic_directions(ARRAY.mics).T
+    far = array_from_transfer(ARRAY.mics, sphere_transfer(cosines, response_frequencies_hz(), RADIUS_M, 1000), "")
     assert_same(beside_sphere(ARRAY.mics, RADIUS_M * mic_directions(ARRAY.mics), RADIUS_M, ""), far, 1e-2)
 
 

@@ -157,7 +157,7 @@ def learn(noise: Noise, steering: Steering, beams: Beams, x: Real, speech: Real,
         rate = tuning.level * max(quiet + _CREEP, min(max(2 - 2 * heard / floor, 0), 1) * 0.25)
         store(level, (k,), floor + rate * (min(heard, 30 * floor) - floor))
         mine = share * snr / (snr + other * 0.5 + _TINY)
-        store(weights, (1, k), mine * mine * to_snr / (1 + snr * (1 / _MOST_SNR)))
+        store(weights, (1, k), mine * mine / (floor * (1 + snr * (1 / _MOST_SNR))))
     teach(steering, beams.aims[0], sure, weights[1], x, outputs[FIRST], noise.alive)
     if beams.aims[0] != len(steering.dictionary) - 1:  # the wearer's voice hides the noise, so its matrices stand still
         _learn_noise(noise, x, weights[0], tuning.fast)

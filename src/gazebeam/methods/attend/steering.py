@@ -20,11 +20,11 @@ from gazebeam.types import Complex, Integer, Real
 _MEMORY_S = 6.0
 # The variance of a transfer function's relative error at 0 Hz, its growth up to 4 kHz with the square of frequency,
 # and its most. The microphones of one aid share most of their error.
-_OF_AID, _OF_MIC = (0.0015, 0.05, 0.06), (0.005, 0.04, 0.05)
-_MEASURED_SHARE = 0.01  # of those variances
+_OF_AID, _OF_MIC = (0.003, 0.1, 0.1), (0.008, 0.08, 0.08)
+_MEASURED_SHARE = 0.003  # of those variances
 _BY_DISTANCE = (1.0, 0.4, 0.15)  # what is learned of one direction counts so much for its neighbours
 _ANYWHERE = 0.1  # and for all others, because unequal microphones are unequal from every side
-_HALF_LEARNED = {True: 25.0, False: 600.0}  # c, for a generic and for a measured array
+_HALF_LEARNED = {True: 6.0, False: 150.0}  # c, for a generic and for a measured array
 _LOADING = 1e-5
 _TINY = 1e-20
 
