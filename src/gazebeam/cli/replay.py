@@ -5,7 +5,7 @@ from typer import Argument, Option
 
 from gazebeam.cli.common import progress_bar
 
-_ROUNDING = 1e-4  # freshly compiled kernels and cached ones may add in different orders
+_ROUNDING = 1e-4  # another processor or compiler may add in another order
 
 
 def replay(

@@ -11,7 +11,8 @@ from typing import Any, TypeVar, cast
 from zlib import crc32
 
 import numba
-from numba.core import event
+from llvmlite.binding import Linkage
+from numba.core import codegen, compiler, event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -39,7 +40,7 @@ def specialised(compiled: Function, *arguments: Any) -> Function:
 def _cached(function: Function, **options: Any) -> Function:
     # numba notices changes to a kernel's own file only. Its cache goes by name, so the name covers the rest.
     function.__qualname__ += f"_{_imported_code(function.__module__):08x}"
-    compiled = numba.njit(**_OPTIONS, **options, nogil=True)(function)
+    compiled = numba.njit(**_OPTIONS, **options, nogil=True, pipeline_class=_Compiler)(function)
     try:
         compiled.enable_caching()
     except RuntimeError:  # neither the install nor the user's cache folder is writable
@@ -64,6 +65,31 @@ def _imported_code(module: str) -> int:
     homes = {home for value in compiled if (home := getattr(value, "__module__", "")).startswith("gazebeam")} - {module}
     sums = (crc32(Path(inspect.getfile(sys.modules[home])).read_bytes(), _imported_code(home)) for home in homes)
     return sum(sums) % 2**32
+
+
+_NumbaLibrary: Any = codegen.JITCodeLibrary  # these two have no annotations
+_NumbaCompiler: Any = compiler.Compiler
+
+
+class _Library(_NumbaLibrary):  # type: ignore[misc]
+    """Keeps a kernel's parts to itself.
+
+    A part is compiled alone, and again within its kernel, and the two copies round differently. Left to numba, a
+    freshly compiled kernel would call the first and a cached one the second, so a first run could not be repeated.
+    """
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == Linkage.linkonce_odr and "gazebeam" in function.name:
+                function.linkage = Linkage.internal
+        super()._optimize_final_module()
+
+
+class _Compiler(_NumbaCompiler):  # type: ignore[misc]
+    def __init__(self, typing: Any, target: Any, _: Any, *rest: Any) -> None:
+        library = _Library(target.codegen(), "kernel")
+        library.enable_object_caching()
+        super().__init__(typing, target, library, *rest)
 
 
 class _Compiling(event.Listener):
