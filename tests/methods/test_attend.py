@@ -15,14 +15,15 @@ RATE = 16_000
 BABBLE = {"azimuths_deg": list(range(0, 360, 30)), "voices": 4}
 
 
-def render(tmp_path=None, turns=None, mics=SIX[:4], **keys):
+def render(tmp_path=None, turns=None, mics=SIX[:4], head=0, **keys):
     if turns:
         (tmp_path / "turns.csv").write_text(
             "talker,start_s,end_s\n" + "\n".join(",".join(map(str, turn)) for turn in turns)
         )
         keys["conversation"] = {"turns": tmp_path / "turns.csv"}
     return gazebeam.simulate(
-        {"duration_s": 8, "lead_in_s": 0, "noise": BABBLE} | keys, array=random_head(np.random.default_rng(10**7), mics)
+        {"duration_s": 8, "lead_in_s": 0, "noise": BABBLE} | keys,
+        array=random_head(np.random.default_rng(10**7 + head), mics),
     )
 
 
@@ -58,6 +59,7 @@ def test_gaze_decides_who_is_kept_and_a_new_talker_is_heard_within_half_a_second
     assert kept_db(first, out, 1, 4) > -3
     assert kept_db(second, out, 1, 4) < -15
     assert kept_db(second, out, 4.5, 5) > -5
+    assert kept_db(second, out, 5, 8) > -5
 
 
 def test_a_known_talker_is_kept_before_the_eyes_reach_them_and_in_an_overlap(tmp_path):
@@ -147,8 +149,9 @@ def test_talkers_stay_where_they_are():
         assert enhanced < 0.6 * noisy
 
 
-def test_clean_speech_is_almost_untouched_even_with_the_wrong_head():
-    scene = render(talkers=[{"azimuth_deg": 30}], noise={"kind": "none"}, mic_noise_db=-70)
+@pytest.mark.parametrize("seed", range(3))
+def test_clean_speech_is_almost_untouched_even_with_the_wrong_head(seed):
+    scene = render(talkers=[{"azimuth_deg": 30}], noise={"kind": "none"}, mic_noise_db=-70, seed=seed, head=seed)
     assert snr_db(scene, gazebeam.enhance(scene.mixture, RATE, gaze=scene.gaze), 0, 8) > 22
 
 

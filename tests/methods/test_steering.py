@@ -54,3 +54,8 @@ def test_it_converges_on_the_truth():
 def test_the_wearers_mouth_and_the_talkers_teach_each_other_nothing(cell, asked):
     _, given, found, _ = taught(20, asked, cell)
     np.testing.assert_allclose(found, given, atol=1e-5)
+
+
+def test_a_neighbour_takes_over_a_talker_who_is_well_known():
+    true, given, found, _ = taught(3000, asked=AIM + 1)
+    assert np.linalg.norm(found - true) < 0.4 * np.linalg.norm(given - true)

@@ -49,7 +49,7 @@ def attend(
     speech: Annotated[Path, Option(metavar="DIR", help="Folder of clean speech.")],
     output: ModelFile,
     noise: Annotated[Path | None, Option(metavar="DIR", help="Folder of recorded noise.")] = None,
-    rounds: Annotated[int, Option(min=2, metavar="N", help="Each ends with a checkpoint.")] = 36,
+    rounds: Annotated[int, Option(min=2, metavar="N", help="Each ends with a checkpoint.")] = 72,
     lessons: Annotated[int, Option(min=1, metavar="N", help="New scenes of 14.4 s in each round.")] = 100,
     steps: Annotated[int, Option(min=1, metavar="N", help="Gradient steps in each round.")] = 350,
     device: Annotated[str | None, Option(metavar="NAME", help="For torch. [default: cuda if there is one]")] = None,

@@ -22,8 +22,10 @@ _MEMORY_S = 6.0
 # and its most. The microphones of one aid share most of their error.
 _OF_AID, _OF_MIC = (0.003, 0.1, 0.1), (0.008, 0.08, 0.08)
 _MEASURED_SHARE = 0.003  # of those variances
-_BY_DISTANCE = (1.0, 0.4, 0.15)  # what is learned of one direction counts so much for its neighbours
-_ANYWHERE = 0.1  # and for all others, because unequal microphones are unequal from every side
+# On the wrong head a talker lies between two directions, so the transfer function that is learned for one counts
+# this much for its neighbours. In quiet, a beam to a neighbour that knew nothing of it would cancel the talker.
+_BESIDE = 0.3
+_ANYWHERE = 0.1  # and its error counts for all directions, because unequal microphones are unequal from every side
 _HALF_LEARNED = {True: 6.0, False: 150.0}  # c, for a generic and for a measured array
 _LOADING = 1e-5
 _TINY = 1e-20
@@ -39,6 +41,7 @@ class Steering(NamedTuple):
     length: Real
     forgetting: float  # a share of a step
     half_learned: float
+    beside: float
 
 
 def start_steering(dictionary: Complex, hz: Real, aids: Integer, hop_s: float, generic: bool) -> Steering:
@@ -51,7 +54,7 @@ def start_steering(dictionary: Complex, hz: Real, aids: Integer, hop_s: float, g
     variances *= 1 if generic else _MEASURED_SHARE
     sums = zeros(directions + 1, mics, 2, width), zeros(directions + 1, width)
     scratch = zeros(mics, mics, 2, width), zeros(2, mics, 2, width), zeros(width)
-    return Steering(planes, *sums, variances, *scratch, hop_s / _MEMORY_S, _HALF_LEARNED[generic])
+    return Steering(planes, *sums, variances, *scratch, hop_s / _MEMORY_S, _HALF_LEARNED[generic], _BESIDE * generic)
 
 
 @subkernel
@@ -77,22 +80,23 @@ def teach(steering: Steering, aim: int, sure: float, weight: Real, x: Real, y: R
 @stage
 def steer(steering: Steering, aim: int, noise: Real, out: Real, unlearned: Real) -> None:
     """A direction's most probable d, given the noise's Γ; and for each bin, about how much of it is still d₀."""
-    dictionary, errors, certainty, variances, matrix, vectors, length, _, half_learned = steering
+    dictionary, errors, certainty, variances, matrix, vectors, length, _, half_learned, beside = steering
     given, pooled, solved, ring, mics = dictionary[aim], vectors[0], vectors[1], len(dictionary) - 1, len(out)
-    reach, anywhere = (len(_BY_DISTANCE) - 1, _ANYWHERE) if aim < ring else (0, 0.0)
+    anywhere, beside = (_ANYWHERE, beside) if aim < ring else (0.0, 0.0)
     for k in range(0, len(length), LANES):
         sure = anywhere * load(certainty, (ring + 1, k))
         for m in range(mics):
-            store(pooled, (m, k), anywhere * load(errors, (ring + 1, m, k)))
-        for off in range(-reach, reach + 1):
-            cell, share = (aim + off + ring) % ring if off else aim, _BY_DISTANCE[abs(off)]
-            sure += share * load(certainty, (cell, k))
+            store(pooled, (m, k), anywhere * load(errors, (ring + 1, m, k)) * _phase(load(given, (m, k))))
+        for cell, share in (((aim + ring - 1) % ring, beside), (aim, 1.0), ((aim + 1) % ring, beside)):
+            known = load(certainty, (cell, k))
+            sure += share * known
             for m in range(mics):
-                store(pooled, (m, k), load(pooled, (m, k)) + share * load(errors, (cell, m, k)))
+                theirs = load(dictionary, (cell, m, k))
+                residual = load(errors, (cell, m, k)) * _phase(theirs) + known * (theirs - load(given, (m, k)))
+                store(pooled, (m, k), load(pooled, (m, k)) + share * residual)
         store(unlearned, (k,), half_learned / (half_learned + sure))
         for m in range(mics):
             own = load(given, (m, k))
-            store(pooled, (m, k), load(pooled, (m, k)) * _phase(own))
             for n in range(m + 1):
                 prior = load(variances, (m, n, k)) * own * conjugate(load(given, (n, k)))
                 store(matrix, (m, n, k), sure * prior + load(noise, (m, n, k)))

@@ -20,6 +20,8 @@ DIRECTIONS_DEG = -180 + STEP_DEG * np.arange(RING)
 _GAZE_S = (0.016, 0.3, 2.0, 12.0)
 _GAZE_WIDTH_DEG, _GAZE_REACH_DEG = 5.0, 10.0
 _RECENT_S, _ACTIVE_S, _MET_S, _SETTLED_S, _LEVEL_S = 0.1, 3.0, 12.0, 0.4, 2.0
+# A prior for cells by how much the wearer has looked there. The network alone gives loud strangers too much credit.
+_PRIOR_POWER, _PRIOR_FLOOR = 0.35, 0.02
 _APART = 2  # cells to each side that belong to one talker
 
 # Rows of the network's features.
@@ -168,6 +170,7 @@ def _describe_gaze(tracker: Tracker, gaze_deg: float, step_s: float) -> None:
 def _decide(tracker: Tracker, gaze_deg: float, step_s: float) -> None:
     """The posterior, and its two highest peaks. Where a peak lies exactly is judged over the last moments."""
     posterior, settled, logits = tracker.posterior, tracker.settled, tracker.net.outputs[0]
+    _add_prior(logits, tracker.gaze[-1])
     largest, total = np.float32(-np.inf), np.float32(0)
     for cell in range(CELLS):
         largest = max(largest, logits[cell])
@@ -199,6 +202,19 @@ def _decide(tracker: Tracker, gaze_deg: float, step_s: float) -> None:
             azimuth_deg = -180 + STEP_DEG * tracker.aims[rank]
         if rank == 0:
             tracker.scalars[_AZIMUTH] = azimuth_deg
+
+
+@subkernel
+def _add_prior(logits: Real, looked: Real) -> None:
+    """It is flat round each look, so that a tracker's offset does not pull the beam."""
+    most = 0.0
+    for cell in range(RING):
+        most = max(most, looked[cell])
+    for cell in range(RING):
+        near = 0.0
+        for off in range(-_APART, _APART + 1):
+            near = max(near, looked[(cell + off + RING) % RING])
+        logits[cell] += _PRIOR_POWER * np.log(np.float32((near + _PRIOR_FLOOR) / (most + _PRIOR_FLOOR)))
 
 
 @subkernel
