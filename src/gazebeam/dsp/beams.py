@@ -26,25 +26,25 @@ def transform(matrix: Real, spectra: Real) -> Real:
 
 
 @kernel
-def mix_beams(whitened: Real, steering: Real, to_ears: Real, posterior: Real, gains: Real) -> Real:
-    """Σᵢ pᵢ·gᵢ·eᵢ·uᵢᴴz, which is (6.12), or (6.10) with the Wiener gains g: (frames, ears, bins).
+def mix_beams(spectra: Real, weights: Real, to_ears: Real, posterior: Real, gains: Real) -> Real:
+    """Σᵢ pᵢ·gᵢ·eᵢ·wᵢᴴx, which is (6.12), or (6.10) with the Wiener gains g: (frames, ears, bins).
 
-    z is (frames, mics, bins), u (directions, mics, bins), e (directions, ears, bins), p (frames, directions),
+    x is (frames, mics, bins), w (directions, mics, bins), e (directions, ears, bins), p (frames, directions),
     and the real g (frames, directions, bins) or NO_GAINS.
     """
-    frames, mics, _, width = whitened.shape
+    frames, mics, _, width = spectra.shape
     directions, ears = to_ears.shape[:2]
     out = np.zeros((frames, ears, 2, width), np.float32)
     for frame in range(frames):
         for direction in range(directions):
-            weight = np.float32(posterior[frame, direction])
-            if weight < _NEGLIGIBLE:
+            share = np.float32(posterior[frame, direction])
+            if share < _NEGLIGIBLE:
                 continue
             for k in range(0, width, LANES):
                 beam = pair(0, 0)
                 for m in range(mics):
-                    beam += conjugate(load(steering, (direction, m, k))) * load(whitened, (frame, m, k))
-                beam *= weight
+                    beam += conjugate(load(weights, (direction, m, k))) * load(spectra, (frame, m, k))
+                beam *= share
                 if len(gains):
                     beam *= load(gains, (frame, direction, k))
                 for ear in range(ears):

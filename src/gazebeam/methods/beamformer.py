@@ -9,6 +9,7 @@ from pydantic import Field
 from gazebeam.dsp.angles import ahead_if_unknown, nearest
 from gazebeam.dsp.beams import NO_GAINS
 from gazebeam.dsp.filterbank import Filterbank
+from gazebeam.dsp.lanes import to_planes
 from gazebeam.dsp.likelihood import BeamPowers, log_likelihood, wiener_gains
 from gazebeam.errors import InputError
 from gazebeam.gaze.priors import Prior, histogram_prior, table_prior, uniform_prior
@@ -93,15 +94,15 @@ class Beamformer(AfterLeadIn):
 
     def steer(self, frames: Frames) -> Estimate:
         spectra, listening = frames.spectra, self._listening
-        whitened = self._beams.whitened(spectra)
+        planes = to_planes(spectra)
         posterior, gains = self._prior(frames.gaze_deg), NO_GAINS
         if listening:
-            powers = self._powers.push(whitened)
+            powers = self._powers.push(self._beams.whitened(planes))
             evidence = log_likelihood(*powers) * (self.bank.rate / self.bank.size / _BIN_HZ)
             posterior = _posterior(evidence, posterior, listening.factor)
             if listening.wiener:
                 gains = wiener_gains(*powers, spectra.shape[-1])
-        out, look = self._beams.mix(spectra, whitened, posterior, gains), posterior.argmax(axis=1)
+        out, look = self._beams.mix(spectra, planes, posterior, gains), posterior.argmax(axis=1)
         if self._post_filter:
             out = self._post_filter.apply(out, spectra, look)
         return Estimate(out, self.directions_deg[look], posterior)

@@ -9,7 +9,7 @@ from gazebeam.dsp.angles import nearest
 from gazebeam.dsp.covariance import scatter
 from gazebeam.dsp.filterbank import Analysis, Filterbank
 from gazebeam.dsp.jit import kernel
-from gazebeam.dsp.lanes import LANES, conjugate, from_planes, load, pair, power, splat, store
+from gazebeam.dsp.lanes import LANES, conjugate, from_planes, load, pair, power, splat, store, to_planes
 from gazebeam.methods.base import Estimate, Frames, Setup, Truth
 from gazebeam.methods.noise import Dictionary, NoiseField
 from gazebeam.methods.post_filter import PostFilterSettings
@@ -53,7 +53,7 @@ class IdealBeamformer:
         noise = self._noise[first * hop : self._seen * hop]
         noise = self._analysis.push(np.pad(noise * self._scale, ((0, count * hop - len(noise)), (0, 0))))
         aim = nearest(self._array.azimuth_deg, self._aim_deg.take(range(first, self._seen), mode="clip"))
-        heard, alone = beams.whitened(frames.spectra), beams.whitened(noise)
+        heard, alone = beams.whitened(to_planes(frames.spectra)), beams.whitened(to_planes(noise))
         out = _steer(heard, alone, aim, beams.steering, beams.to_ears, self._covariance, self._recent, first)
         spectra = from_planes(out, bins)
         if self._post_filter:

@@ -43,27 +43,28 @@ class NoiseField(NamedTuple):
 
 
 class Beams(NamedTuple):
-    """MVDR beams for one noise matrix. The first three are the planes that `dsp.beams` applies."""
+    """MVDR beams for one noise matrix. The first four are the planes that `dsp.beams` applies."""
 
     whitening: Real  # (used mics, mics, bins)
-    steering: Real  # (directions, used mics, bins)
+    steering: Real  # whitened: (directions, used mics, bins)
+    weights: Real  # the same beams for the microphones as they are: (directions, mics, bins)
     to_ears: Real  # (directions, ears, bins)
     array_gain: Real  # output over input SNR, (directions, 1, bins)
     references: list[int]
     measured_bins: int
 
-    def whitened(self, spectra: Complex) -> Real:
-        return transform(self.whitening, to_planes(spectra))
+    def whitened(self, planes: Real) -> Real:
+        return transform(self.whitening, planes)
 
-    def mix(self, spectra: Complex, whitened: Real, posterior: Real, gains: Real = NO_GAINS) -> Complex:
+    def mix(self, spectra: Complex, planes: Real, posterior: Real, gains: Real = NO_GAINS) -> Complex:
         """(frames, ears, bins). No beam can be formed above the array's own band, so there the sound passes."""
-        out = from_planes(mix_beams(whitened, self.steering, self.to_ears, posterior, gains), spectra.shape[-1])
+        out = from_planes(mix_beams(planes, self.weights, self.to_ears, posterior, gains), spectra.shape[-1])
         if self.measured_bins < out.shape[-1]:
             out[..., self.measured_bins :] = spectra[:, self.references, self.measured_bins :]
         return out
 
     def towards(self, direction: Integer, spectra: Complex) -> Complex:
-        return self.mix(spectra, self.whitened(spectra), certain(direction, len(self.steering)))
+        return self.mix(spectra, to_planes(spectra), certain(direction, len(self.steering)))
 
 
 def certain(index: Integer, directions: int) -> Real:
@@ -106,7 +107,8 @@ class Dictionary:
         to_ears = transfer[:, self.array.references] / length
         array_gain = length**2 / np.maximum(np.mean(np.abs(transfer) ** 2, axis=1, keepdims=True), 1e-60)
         measured_bins = int(np.count_nonzero(self.bank.frequencies_hz <= self.array.rate / 2))
-        planes = to_planes(matrix), to_planes(steering), to_planes(to_ears)
+        weights = (matrix.conj().transpose(2, 1, 0) @ steering.transpose(2, 1, 0).astype(np.complex64)).T
+        planes = to_planes(matrix), to_planes(steering), to_planes(weights), to_planes(to_ears)
         return Beams(*planes, array_gain, self.array.references, measured_bins)
 
 
