@@ -2,12 +2,14 @@
 
 from common import TESTS  # isort: skip
 
+import csv
 import json
 import os
 import pty
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -24,6 +26,13 @@ import rig
 SCENE_S, GAZE_RATE = 20, 100
 
 
+def hurry(*pids: int) -> None:
+    """Real-time priority for the stand-ins of a sound card, if it is granted. When they are late, sound drops out."""
+    for thread in (thread for pid in pids for thread in psutil.Process(pid).threads()):
+        with suppress(OSError):
+            os.sched_setscheduler(thread.id, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(10))
+
+
 def measure(rate: int, duration_s: float, folder: Path) -> dict[str, object]:
     scene, block = gazebeam.simulate({"rate": rate, "duration_s": SCENE_S, "seed": 78}), rate // 500
     audio, port, (screen, terminal) = (
@@ -34,9 +43,10 @@ def measure(rate: int, duration_s: float, folder: Path) -> dict[str, object]:
     threading.Thread(target=lambda: [os.read(screen, 2**16) for _ in iter(int, 1)], daemon=True).start()
     options = ("--device", "system", "--rate", rate, "--block", block, "--osc-port", port, "--record", folder)
     sender, memory_mb = SimpleUDPClient("127.0.0.1", port), []
-    with rig.jack_server(rate, block) as (_, client, environment):  # noqa: SIM117
+    with rig.jack_server(rate, block) as (server, client, environment):  # noqa: SIM117
         with rig.live(*options, env=environment | {"TERM": "xterm"}, stdin=terminal, stderr=terminal) as session:
             patch, process = rig.Patch(client, audio, session), psutil.Process(session.pid)
+            hurry(server.pid, os.getpid())
             while (now_s := patch.position / rate) < duration_s:
                 sender.send_message("/gaze", float(scene.gaze.azimuth_deg[int(now_s % SCENE_S * 50)]))
                 if now_s > len(memory_mb) * duration_s / 10:
@@ -47,7 +57,9 @@ def measure(rate: int, duration_s: float, folder: Path) -> dict[str, object]:
             os.write(screen, b"q")
             figures = json.loads(session.communicate()[0])
     delay = find_delay(scene.target, patch.captured[: len(scene.target)], rate)
-    return figures | {"input_to_output_ms": 1000 * delay / rate, "memory_mb": memory_mb}
+    with (folder / "events.csv").open() as file:
+        dropouts_s = [float(row["time_s"]) for row in csv.DictReader(file) if row["event"] == "dropout"]
+    return figures | {"input_to_output_ms": 1000 * delay / rate, "memory_mb": memory_mb, "dropouts_s": dropouts_s[:20]}
 
 
 def gaze_to_beam_ms(rate: int = 16_000) -> list[float]:

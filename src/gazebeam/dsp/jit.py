@@ -28,13 +28,19 @@ def kernel(function: Function) -> Function:
 
 
 def lean_kernel(function: Function) -> Function:
-    """A kernel that makes no array. It counts no references, which with many arrays saves time at every call."""
-    return _cached(function, _nrt=False)
+    """For a kernel with very many arrays, where counting references and checking types would cost more than the work.
 
+    It may make no array, and its arguments must always have the types of the first call.
+    """
+    compiled: Any = _cached(function, _nrt=False)
+    entry = None
 
-def specialised(compiled: Function, *arguments: Any) -> Function:
-    """A kernel for arguments of exactly these types. It does not check them, which is most of the cost of a call."""
-    return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, arguments))))
+    def call(*arguments: Any) -> Any:
+        nonlocal entry
+        entry = entry or compiled.compile(tuple(map(numba.typeof, arguments)))
+        return entry(*arguments)
+
+    return cast(Function, call)
 
 
 def _cached(function: Function, **options: Any) -> Function:

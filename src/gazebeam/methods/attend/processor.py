@@ -1,6 +1,5 @@
 """attend's control loop, from a frame to a filter."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from gazebeam.arrays.interpolation import between_directions
 from gazebeam.arrays.sphere import mouth_transfer
 from gazebeam.dsp.cell_network import CellNetwork, build_network
 from gazebeam.dsp.filterbank import Filterbank
-from gazebeam.dsp.jit import lean_kernel, specialised, subkernel
+from gazebeam.dsp.jit import lean_kernel, subkernel
 from gazebeam.dsp.lanes import LANES, across, conjugate, load, padded, pair, power, splat, store, to_planes, zeros
 from gazebeam.methods.attend import mixer, spatial, tracker
 from gazebeam.methods.attend.fit import EVERY, RING, WEARER, Fit, measure, start_fit
@@ -103,7 +102,6 @@ class Attend:
             planes=zeros(1, 2, padded(len(hz))),
         )
         self.record = Record.empty(0, len(array.mics), steering.dictionary.shape[-1])
-        self._run: Callable[..., None] | None = None
         if setup.noise is not None:  # a head start
             unknown = np.full(len(spectra := bank.spectra(setup.noise)), np.nan)
             self.process(Frames(spectra, unknown, unknown))
@@ -114,9 +112,7 @@ class Attend:
         filters = np.zeros((count, len(self._state.references), mics, all_bins), np.complex64)
         estimate = Estimate(filters, np.empty(count), np.empty((count, RING), np.float32))
         angles = np.ascontiguousarray(frames.gaze_deg, float), np.ascontiguousarray(frames.head_yaw_deg, float)
-        arguments = to_planes(frames.spectra[..., :bins]), *angles, self._state, self.record, *estimate
-        self._run = self._run or specialised(_run, *arguments)
-        self._run(*arguments)
+        _run(to_planes(frames.spectra[..., :bins]), *angles, self._state, self.record, *estimate)
         return estimate
 
 
