@@ -92,7 +92,8 @@ class Patch:
 
     def __init__(self, client, audio, session, playing=True):
         self.position, self.playing = 0, False
-        self.captured = np.zeros((len(audio), 2), np.float32)
+        self.captured = np.empty((len(audio), 2), np.float32)
+        self.captured.fill(0)  # so that the pages exist: fetching a huge one takes longer than a block
         sources = [client.outports.register(f"play{n}") for n in range(audio.shape[1])]
         sinks = [client.inports.register(f"capture{n}") for n in range(2)]
 
