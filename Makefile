@@ -21,7 +21,7 @@ newcomer:
 	$(PYTHON) tools/newcomer.py
 
 bench: .venv/dev bench-peers
-	for name in engine wide command readers live; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in engine wide command readers manners live; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 bench-peers:
 	$(PYTHON) -m venv out/peers

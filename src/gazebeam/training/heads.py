@@ -28,7 +28,7 @@ def random_head(rng: np.random.Generator, mics: Sequence[str] = DEFAULT_MICS) ->
     places = mic_directions(mics, radius_m, rng.uniform(0.009, 0.018))
     shift = rng.normal([0.05, 0, 0.03], [0.12, 0, 0.1])  # of both aids, ahead and up
     transfer = np.empty((len(AZIMUTH_DEG), len(mics), len(hz)), complex)
-    for side in {mic.split("-")[0] for mic in mics}:
+    for side in sorted({mic.split("-")[0] for mic in mics}):
         own = np.array([mic.startswith(side) for mic in mics])
         aid = places[own] + shift + rng.normal(0, 0.03, 3) + rng.normal(0, 0.012, (own.sum(), 3))
         aid /= np.linalg.norm(aid, axis=1, keepdims=True)
