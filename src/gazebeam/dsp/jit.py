@@ -87,7 +87,7 @@ class _Library(_NumbaLibrary):  # type: ignore[misc]
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
             if function.linkage == Linkage.linkonce_odr and "gazebeam" in function.name:
-                function.linkage = Linkage.internal
+                function.linkage = Linkage.private  # an internal one would keep its name, and be found by others
         super()._optimize_final_module()
 
 
