@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 
@@ -22,12 +24,11 @@ def test_mixtures_have_the_stated_snr_at_the_front_microphones():
     assert 10 * np.log10(speech / noise) == pytest.approx(3, abs=0.15)
 
 
-def test_command_writes_a_model_that_says_how_it_was_made(command, tmp_path):
+def test_command_trains_on_every_folder_and_writes_a_model_that_says_so(command, tmp_path):
+    shutil.copytree(BUILT_IN, tmp_path / "more/talkers")
+    speech = ["--speech", BUILT_IN, "--speech", "more/talkers"]
     assert (
-        command(
-            "train", "directionality", "--speech", BUILT_IN, "-o", "m.npz", "--mixtures", 2, "--steps", 5, "--jobs", 1
-        )[0]
-        == 0
+        command("train", "directionality", *speech, "-o", "m.npz", "--mixtures", 2, "--steps", 5, "--jobs", 1)[0] == 0
     )
     made = Estimators.read(tmp_path / "m.npz").made
-    assert (made["mixtures"], made["speech"], made["rooms"]) == (2, "scenes/voices", "random rooms")
+    assert (made["mixtures"], made["speech"], made["rooms"]) == (2, "scenes/voices, more/talkers", "random rooms")

@@ -9,6 +9,7 @@ from gazebeam.errors import needing_extra
 app = Typer(help="Fit a model from data.", no_args_is_help=True)
 
 ModelFile = Annotated[Path, Option("--output", "-o", metavar="FILE.npz", help="The model to write.")]
+SpeechFolders = Annotated[list[Path], Option(metavar="DIR", help="Folder of clean speech. Repeat it for several.")]
 
 
 @app.command()
@@ -27,7 +28,7 @@ def gaze_table(
 
 @app.command()
 def directionality(
-    speech: Annotated[Path, Option(metavar="DIR", help="Folder of clean speech.")],
+    speech: SpeechFolders,
     output: ModelFile,
     array: Annotated[Path | None, Option(metavar="FILE", help="SOFA file. [default: random synthetic heads]")] = None,
     paper_room: Annotated[bool, Option("--paper-room", help="Only the paper's room. [default: random rooms]")] = False,
@@ -46,7 +47,7 @@ def directionality(
 
 @app.command()
 def attend(
-    speech: Annotated[list[Path], Option(metavar="DIR", help="Folder of clean speech. Repeat it for several.")],
+    speech: SpeechFolders,
     output: ModelFile,
     noise: Annotated[Path | None, Option(metavar="DIR", help="Folder of recorded noise.")] = None,
     start: Annotated[Path | None, Option(metavar="FILE.npz", help="A model to go on from.")] = None,

@@ -37,7 +37,7 @@ _PARTS = {"dir": slice(0, 9), "imd": slice(0, 4), "coh": slice(4, 7), "diff": sl
 
 
 def train_directionality(
-    speech: Path,
+    speech: Sequence[Path],
     array: Path | None,
     output: Path,
     paper_room: bool,
@@ -48,12 +48,12 @@ def train_directionality(
 ) -> None:
     refuse_overwriting([output], [array])
     head = read_array(array) if array else None
-    voices = Speech.find(speech)
+    voices = Speech.find(*speech)
     if head:
         four_mics(head)
     made = {
         "head": head.name if head else "random synthetic heads",
-        "speech": speech_name(speech),
+        "speech": ", ".join(map(speech_name, speech)),
         "rooms": "the paper's room" if paper_room else "random rooms",
     }
     recipes = [Recipe(seed, voices, head, PAPER_ROOM if paper_room else None) for seed in range(mixtures)]
