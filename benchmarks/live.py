@@ -18,7 +18,7 @@ import psutil
 from pythonosc.udp_client import SimpleUDPClient
 
 import gazebeam
-from gazebeam.metrics.files import find_delay
+from gazebeam.metrics.alignment import find_delay
 
 sys.path.insert(0, str(TESTS))
 import rig

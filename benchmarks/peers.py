@@ -21,7 +21,7 @@ from pyrnnoise import rnnoise
 
 import gazebeam
 from gazebeam.arrays.sphere import RADIUS_M, mic_directions
-from gazebeam.metrics.files import find_delay
+from gazebeam.metrics.alignment import find_delay
 
 RATE, NETWORK_RATE = 16_000, 48_000
 SCENES = {

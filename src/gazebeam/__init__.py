@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from gazebeam.methods.base import Estimate as Estimate
     from gazebeam.methods.base import Frames as Frames
     from gazebeam.methods.base import Setup as Setup
-    from gazebeam.metrics.catalogue import score as score
+    from gazebeam.metrics.scoring import score as score
     from gazebeam.scenes.render import simulate as simulate
     from gazebeam.scenes.scene import Scene as Scene
     from gazebeam.settings import Settings as Settings
@@ -48,7 +48,7 @@ _HOMES = {
     "evaluate": "studies.runner",
     "read_array": "arrays.sofa",
     "read_gaze": "gaze.reading",
-    "score": "metrics.catalogue",
+    "score": "metrics.scoring",
     "shadow": "engine",
     "simulate": "scenes.render",
 }

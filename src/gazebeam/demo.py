@@ -12,7 +12,8 @@ from gazebeam.files.output import claiming
 from gazebeam.gaze.formats.plain import write_gaze
 from gazebeam.gaze.track import Gaze
 from gazebeam.methods.catalogue import DEFAULT
-from gazebeam.metrics.catalogue import DEFAULT_METRICS, score
+from gazebeam.metrics.catalogue import DEFAULT_METRICS
+from gazebeam.metrics.scoring import score
 from gazebeam.recordings.enhance import enhance_file
 from gazebeam.recordings.settings import Job
 from gazebeam.report.figures import rendered

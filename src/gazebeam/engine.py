@@ -13,7 +13,7 @@ from gazebeam.arrays.array import Array
 from gazebeam.arrays.matching import match_array, without_skipped
 from gazebeam.checks.arguments import checked_array, checked_audio, checked_gaze, checked_mics
 from gazebeam.checks.doubts import Caller, stop_or_warn
-from gazebeam.checks.gate import find_doubts
+from gazebeam.checks.gate import find_doubts, noise_doubts
 from gazebeam.checks.watch import Watch
 from gazebeam.errors import InputError
 from gazebeam.files.audio import BLOCK_SAMPLES
@@ -96,11 +96,14 @@ class Enhancer:
                 raise InputError(
                     f"{method.name} must be told the truth, so it runs only on simulated scenes, in a study."
                 )
-            setup = Setup(self.rate, self.array, None if noise is None else self._checked_noise(noise), truth, tell)
+            self._noise = None if noise is None else self._checked_noise(noise)
+            setup = Setup(self.rate, self.array, self._noise, truth, tell)
             self._processor = method.build(setup, method.settings.parse(settings or {}, method.name))
         self.channels = len(self.array.references)  # of the output
         self._watch = Watch(self.rate, self.array, named=self._named) if checks else None
         self._warn = tell if on_doubt else lambda message: logging.getLogger("gazebeam").warning(caller.reword(message))
+        for doubt in noise_doubts(self._noise, self.rate, self.array, self._named) if checks else ():
+            self._warn(doubt.message)
         self._bank = self._processor.bank
         self._front_end, self._stage = self._new_path()
         self._shadows: list[_Path] = []  # for the parts
@@ -345,7 +348,10 @@ def enhance_with_parts(
         if checks and not keywords.get("truth"):
             heard = enhancer._without_skipped(audio)
             used_gaze = None if enhancer.method.gaze == "unused" else gaze
-            stop_or_warn(find_doubts(heard, enhancer.rate, enhancer.array, used_gaze, named=enhancer._named), caller)
+            doubts = find_doubts(
+                heard, enhancer.rate, enhancer.array, used_gaze, named=enhancer._named, noise=enhancer._noise
+            )
+            stop_or_warn(doubts, caller)
         outputs = [np.empty((len(audio), enhancer.channels), np.float32) for _ in range(1 + len(parts))]
         done = 0
         for pieces in enhancer._aligned(blocks, gaze):

@@ -105,3 +105,28 @@ def test_speech_in_loud_noise_is_related_to_itself_and_to_no_other():
     assert not likeness_doubts(scene.target, scene.mixture[:, [0, 2]], 16_000)
     for other in (scene.unwanted["noise"][:, :2], one_talker(0, duration_s=5, seed=3).target):
         assert [doubt.kind for doubt in likeness_doubts(scene.target, other, 16_000)] == ["unrelated"]
+
+
+def test_the_noise_passes_the_same_checks_as_the_audio(command, caplog):
+    audio, noise = short_scene().mixture, short_scene().truth.noise
+    gazebeam.enhance(audio, 16_000, method="bypass", noise=noise)
+    assert not caplog.text
+    with pytest.raises(gazebeam.InputError, match=r"recording of the noise: .*channel order.*checks=False"):
+        gazebeam.enhance(audio, 16_000, method="bypass", noise=noise[:, [0, 2, 1, 3]])
+    gazebeam.Enhancer(16_000, method="bypass", noise=noise * np.float32([1, 0, 1, 1]), checks=True)
+    assert "recording of the noise: Channel 2 (left-rear) is silent" in caplog.text
+
+    soundfile.write("in.wav", audio, 16_000, "FLOAT")
+    soundfile.write("noise.wav", noise * [1, 1, 1, -1], 16_000, "FLOAT")
+    given = ("--noise", "noise.wav")
+    enhance = ("enhance", "in.wav", "-o", "out.wav", "--method", "bypass", *given)
+    status, _, message = command(*enhance)
+    assert (status, "recording of the noise: The polarity of channel 4" in message) == (2, True)
+    assert command(*enhance, "--no-checks")[0] == 0
+    assert "recording of the noise: The polarity" in command("inspect", "in.wav", *given)[1]
+
+
+def test_a_fault_of_the_rig_is_named_once_for_the_audio_and_its_noise(caplog):
+    dead = np.float32([1, 0, 1, 1])
+    gazebeam.enhance(short_scene().mixture * dead, 16_000, method="bypass", noise=short_scene().truth.noise * dead)
+    assert len(caplog.records) == 1

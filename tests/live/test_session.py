@@ -23,7 +23,7 @@ from rig import lsl_outlet, rows
 from support import estoi_gain, short_scene
 
 import gazebeam
-from gazebeam.metrics.files import find_delay
+from gazebeam.metrics.alignment import find_delay
 from gazebeam.scenes.files import write_scene
 
 needs_jack = pytest.mark.skipif(not shutil.which("jackd"), reason="JACK is absent: install jackd2 and libportaudio2")

@@ -9,8 +9,8 @@ from support import short_scene
 from gazebeam import InputError, score
 from gazebeam.methods.base import Truth
 from gazebeam.metrics.catalogue import METRICS
-from gazebeam.metrics.files import score_files
 from gazebeam.metrics.monaural import BAND_IMPORTANCE
+from gazebeam.metrics.scoring import score_files
 from gazebeam.metrics.spatial import direction_error_deg
 
 RATE = 16_000
@@ -105,7 +105,7 @@ def test_pieces_change_no_score(monkeypatch, metric):
 
 def test_files_are_scored_in_memory_that_does_not_grow_with_them(tmp_path, monkeypatch):
     short_pieces(monkeypatch)
-    monkeypatch.setattr("gazebeam.metrics.files._SEARCHED_S", 4)
+    monkeypatch.setattr("gazebeam.metrics.alignment._SEARCHED_S", 4)
     clean, noisy = short_scene().target, short_scene().mixture[:, [0, 2]]
     peaks = []
     for repeats in (1, 1, 5):  # the first run loads and compiles
@@ -149,3 +149,56 @@ def test_a_file_that_holds_only_a_part_of_the_other_is_warned_of(tmp_path, caplo
 def test_a_rate_must_be_in_hertz(rate):
     with pytest.raises(InputError, match="number of hertz"):
         score(CLEAN, CLEAN, rate)
+
+
+def test_weighted_snr_leaves_out_the_bands_above_a_low_rate():
+    assert score(CLEAN, 1.1 * CLEAN, 8000, "siw_snr_db") == pytest.approx(20)
+
+
+@pytest.mark.parametrize(
+    ("delay", "finding"),
+    [(64, "processed audio trails the clean by 64 samples (4.0 ms)"), (-500, "clean audio")],
+)
+def test_arrays_that_are_out_of_step_are_warned_of(caplog, delay, finding):
+    clean, noisy = short_scene().target, short_scene().mixture[:, ::2]
+    score(clean, noisy, RATE, "si_sdr_db")
+    score(clean, np.roll(noisy, delay, axis=0), RATE, "si_sdr_db", checks=False)
+    assert not caplog.text
+    score(clean, np.roll(noisy, delay, axis=0), RATE, "si_sdr_db")
+    assert finding in caplog.text
+
+
+def test_unrelated_arrays_are_warned_of(caplog):
+    score(short_scene().target, short_scene().target[::-1], RATE, "si_sdr_db")
+    assert "unrelated" in caplog.text
+
+
+def test_an_absurd_sample_is_refused_in_the_clean_audio_and_scored_in_the_processed(tmp_path):
+    clean = short_scene().target
+    spoiled = clean.copy()
+    spoiled[70_000, 1] = 1e30
+    assert score(clean, spoiled, RATE, "si_sdr_db") < 30  # the mean of a perfect ear and a ruined one
+    with pytest.raises(InputError, match=r"clean audio has an absurd sample.* at 4\.375 s in channel 2"):
+        score(spoiled, clean, RATE)
+    for name, audio in {"clean": clean, "spoiled": spoiled}.items():
+        soundfile.write(tmp_path / f"{name}.wav", audio, RATE, "FLOAT")
+    with pytest.raises(InputError, match=r"spoiled\.wav has an absurd sample"):
+        score_files(tmp_path / "spoiled.wav", tmp_path / "clean.wav")
+
+
+def test_audio_on_its_side_is_named_as_such():
+    with pytest.raises(InputError, match="Transpose"):
+        score(CLEAN.T, NOISE.T, RATE)
+
+
+def test_no_delay_is_invented_for_output_that_keeps_only_the_envelope(tmp_path, caplog):
+    clean = short_scene().target
+    frames = clean.reshape(-1, 160, 2)
+    carrier = np.random.default_rng(0).normal(size=frames.shape)
+    vocoded = (frames.std(axis=1, keepdims=True) * carrier).reshape(clean.shape)
+    for name, audio in {"clean": clean, "vocoded": vocoded}.items():
+        soundfile.write(tmp_path / f"{name}.wav", audio, RATE, "FLOAT")
+    scores = score_files(tmp_path / "clean.wav", tmp_path / "vocoded.wav", ["estoi"])
+    assert scores["delay_samples"] == 0
+    assert scores["estoi"] == pytest.approx(score(clean, vocoded, RATE), abs=1e-6)
+    assert not caplog.text

@@ -9,6 +9,7 @@ import soundfile
 from support import short_scene
 
 import gazebeam
+from gazebeam.recordings.settings import GazeSource
 from gazebeam.scenes.files import write_scene
 
 ENHANCE = ("enhance", "mixture.wav", "-o", "out.wav")
@@ -146,3 +147,9 @@ def test_inspect_takes_the_options_that_its_messages_advise(command):
         for options in ((), ("--gaze-bias-deg", 10))
     )
     np.testing.assert_allclose(np.subtract(as_read, less_bias), 10, atol=0.11)
+
+
+def test_a_pair_of_times_is_read_as_single_numbers_are():
+    assert GazeSource.parse({"gaze": __file__, "fixation": "0,5: 4,25"}, "enhance").fixation == (0.5, 4.25)
+    with pytest.raises(gazebeam.InputError, match="'1,500' is ambiguous"):
+        GazeSource.parse({"gaze": __file__, "fixation": "0:1,500"}, "enhance")

@@ -53,3 +53,12 @@ def test_command_fits_each_listener_and_enhance_takes_the_table(command, tmp_pat
     assert "2 trial(s)" in command("train", "gaze-table", "trials.csv", "-o", "t.npz")[1]
     status, _, message = command("train", "gaze-table", "trials.csv", "-o", "t.npz", "--listener", "C")
     assert (status, "no listener 'C'" in message) == (2, True)
+
+
+def test_gaze_in_radians_is_warned_of(command, tmp_path):
+    rows = "".join(f"{step / 50},{0.52 if step < 100 else -0.52}\n" for step in range(200))
+    (tmp_path / "gaze.csv").write_text(f"time_s,azimuth_deg\n{rows}")
+    (tmp_path / "turns.csv").write_text("talker,start_s,end_s,azimuth_deg\nA,0,2,30\nB,2,4,-30\n")
+    (tmp_path / "trials.csv").write_text("gaze,turns\ngaze.csv,turns.csv\n")
+    message = command("train", "gaze-table", "trials.csv", "-o", "t.npz")[2]
+    assert "gaze.csv: No gaze angle exceeds 0.52, so the angles seem to be in radians" in message

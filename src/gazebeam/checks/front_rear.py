@@ -15,6 +15,8 @@ from gazebeam.checks.survey import BAND_BINS, SEGMENT_FRAMES, Survey, unit
 from gazebeam.dsp.angles import nearest, wrap_deg
 from gazebeam.types import Mask, Real
 
+FRONT_AND_REAR = "front and rear"  # the kind of these doubts
+
 _BAND_HZ = (700.0, 3500.0)  # below this, the microphones' own phases differ as much as the delay does
 _PLACES = ("front", "middle", "rear")
 _ALONG_DEG = 40.0  # sound from further aside reaches an aid's microphones almost at once
@@ -77,7 +79,7 @@ def front_rear_doubts(survey: Survey, named: Sequence[str]) -> list[Doubt]:
             "The talkers seem to be behind the wearer, where beams would remove them. If they were really "
             f"in front, the front and rear microphones are swapped: give --mics {_exchanged(survey, aids, named)}."
         )
-        return [Doubt("front and rear", message)]
+        return [Doubt(FRONT_AND_REAR, message)]
     return []
 
 
@@ -190,7 +192,7 @@ def _one_swapped(survey: Survey, aid: _Aid, named: Sequence[str], *, certain: bo
         f"from behind. If the talkers were mostly in front, it is the {side} aid: give --mics "
         f"{_exchanged(survey, [aid], named)}."
     )
-    return Doubt("front and rear", message, certain)
+    return Doubt(FRONT_AND_REAR, message, certain)
 
 
 def _exchanged(survey: Survey, aids: Sequence[_Aid], named: Sequence[str]) -> str:

@@ -10,7 +10,7 @@ from gazebeam.checks.arguments import checked_audio
 from gazebeam.checks.array import array_doubts
 from gazebeam.checks.directions import find_directions
 from gazebeam.checks.doubts import Doubt
-from gazebeam.checks.front_rear import front_rear_doubts
+from gazebeam.checks.front_rear import FRONT_AND_REAR, front_rear_doubts
 from gazebeam.checks.gaze import radians_doubts, range_doubts, time_doubts
 from gazebeam.checks.microphones import clipping_doubts, fault_doubts, fault_states, working_mics
 from gazebeam.checks.mirror import mirror_doubts
@@ -28,9 +28,15 @@ GAZE_LAG_S = 0.3  # by which the eyes follow a new talker
 
 
 def find_doubts(
-    audio: Sound, rate: int, array: Array, gaze: Gaze | None = None, *, named: Sequence[str] | None = None
+    audio: Sound,
+    rate: int,
+    array: Array,
+    gaze: Gaze | None = None,
+    *,
+    named: Sequence[str] | None = None,
+    noise: Real | None = None,
 ) -> list[Doubt]:
-    """Every doubt about audio that has a channel for each of the array's microphones, and about its gaze.
+    """Every doubt about audio that has a channel for each of the array's microphones, its gaze and its noise.
 
     `named` is the user's own list of channels, if some of them were skipped. At most two minutes are read, in
     excerpts from all over the audio.
@@ -40,7 +46,28 @@ def find_doubts(
         gaze = None  # its angles belong to other moments
     framing = Framing(rate)
     excerpts = read_excerpts(audio, framing, most_excerpts(len(array.mics)), gaze)
-    return doubts + judge_excerpts(excerpts, framing, array, named, gaze.azimuth_deg if gaze else None)
+    doubts += judge_excerpts(excerpts, framing, array, named, gaze.azimuth_deg if gaze else None)
+    kinds = {doubt.kind for doubt in doubts}
+    return doubts + [doubt for doubt in noise_doubts(noise, rate, array, named) if doubt.kind not in kinds]
+
+
+def noise_doubts(noise: Real | None, rate: int, array: Array, named: Sequence[str] | None = None) -> list[Doubt]:
+    """About the channels of a recording of the noise alone, if there is one."""
+    if noise is None:
+        return []
+    framing = Framing(rate)
+    excerpts = read_excerpts(noise, framing, most_excerpts(len(array.mics)))
+    same_rig = "The noise must be recorded with the same microphones as the audio, in the same order."
+    return [
+        doubt._replace(message=f"In the recording of the noise: {doubt.message} {same_rig}")
+        for doubt in judge_excerpts(excerpts, framing, array, named, None)
+        if doubt.kind != FRONT_AND_REAR  # noise may well come from behind
+    ]
+
+
+def gaze_doubts(gaze: Gaze) -> list[Doubt]:
+    """About gaze that comes without audio. None of these is certain."""
+    return time_doubts(gaze, None) + radians_doubts(gaze.azimuth_deg)
 
 
 def most_excerpts(channels: int) -> int:

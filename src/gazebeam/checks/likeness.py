@@ -1,4 +1,4 @@
-"""Whether two signals that are to be compared hold the same speech."""
+"""Whether two signals that are to be compared hold the same speech, at the same time."""
 
 import numpy as np
 
@@ -11,6 +11,7 @@ _BAND_EDGES_HZ = np.geomspace(200, 4000, 13)
 _LONGEST_S = 60.0
 _LEAST_FRAMES = 60
 _LEAST_OVERLAP = 0.8
+_HARMLESS_DELAY_S = 0.001  # a beam may take a talker from the other ear, which hears them up to this much later
 _STANDARD_ERRORS = 4.0
 _ERRORS_PER_ROOT_FRAME = 0.25  # less is asked of under 4 s, in which even the same speech in noise stands out less
 
@@ -26,10 +27,22 @@ def likeness_doubts(clean: Real, processed: Real, rate: int) -> list[Doubt]:
     if by_lag[0] >= min(_STANDARD_ERRORS, _ERRORS_PER_ROOT_FRAME * np.sqrt(len(ours))) * chance:
         return []
     message = (
-        "The two files seem unrelated: the processed one does not rise and fall with the clean speech at any delay, "
-        "so the scores mean little. Check that both are of the same recording."
+        "The two signals seem unrelated: the processed one does not rise and fall with the clean speech, so the "
+        "scores mean little. Check that both are of the same recording."
     )
     return [Doubt("unrelated", message)]
+
+
+def delay_doubts(delay: int, rate: int) -> list[Doubt]:
+    """For signals that should be aligned, of which the processed one trails by so many samples."""
+    if abs(delay) <= _HARMLESS_DELAY_S * rate:
+        return []
+    late, early = ("processed", "clean") if delay > 0 else ("clean", "processed")
+    message = (
+        f"The {late} audio trails the {early} by {abs(delay):,} samples ({1e3 * abs(delay) / rate:.1f} ms), so the "
+        f"score is too low. Drop that many from the start of the {late} audio, and from the end of the {early}."
+    )
+    return [Doubt("delay", message)]
 
 
 def overlap_doubts(scored_s: float, clean_s: float) -> list[Doubt]:

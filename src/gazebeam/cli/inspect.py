@@ -13,6 +13,7 @@ def inspect(
     audio_stream: common.AudioStream = None,
     array: common.ArrayFile = None,
     mics: common.Mics = None,
+    noise: common.NoiseFiles = None,
     gaze: common.GazeFile = None,
     gaze_layout: common.GazeLayout = None,
     gaze_offset: common.GazeOffset = None,
@@ -37,7 +38,13 @@ def inspect(
         print(json.dumps(facts))
         return
     for name, value in facts.items():
-        if name not in ("problems", "streams"):
-            value = [", ".join(map(str, value)) if isinstance(value, list) else value]
-        for index, line in enumerate(value or ["none"]):
+        for index, line in enumerate(_lines(name, value)):
             print(f"{'' if index else name:22}{line}")
+
+
+def _lines(name: str, value: object) -> list[object]:
+    if not isinstance(value, list):
+        return [value]
+    if name in ("problems", "streams"):
+        return value or ["none"]
+    return [", ".join(map(str, value))]

@@ -6,6 +6,8 @@ from typer import Argument, Option
 
 from gazebeam.cli.common import AsJson
 
+_DECIMALS = {"delay_s": 5, "delay_samples": 0}
+
 
 def score(
     clean: Annotated[Path, Argument(help="The talkers alone.")],
@@ -16,11 +18,11 @@ def score(
     as_json: AsJson = False,
 ) -> None:
     """Score audio against the clean speech, after removing any delay between them."""
-    from gazebeam.metrics.files import score_files
+    from gazebeam.metrics.scoring import score_files
 
     scores = score_files(clean, processed, metric)
     if as_json:
         print(json.dumps(scores))
     else:
         for name, value in scores.items():
-            print(f"{name:14}{value:10.{5 if name == 'delay_s' else 0 if name == 'delay_samples' else 3}f}")
+            print(f"{name:14}{value:10.{_DECIMALS.get(name, 3)}f}")

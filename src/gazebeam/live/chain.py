@@ -35,6 +35,7 @@ class Chain:
         self.input_gains = (10 ** (np.array(gains_db) / 20)).astype(np.float32)
 
         noise = self.microphones(open_noise(settings.noise, settings.rate, self.channels)) if settings.noise else None
+        self.noise = noise
         choices = choices or [Choice.parse(label) for label in settings.methods]
         self.conditions = Conditions(choices, settings.rate, settings.block, self.array, noise)
         self.hearing = HearingStage(settings.rate, self.array.ears, settings)

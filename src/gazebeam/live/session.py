@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.live import Live
 
 from gazebeam.checks.doubts import Caller, Doubt, stop_or_warn
-from gazebeam.checks.gate import find_doubts
+from gazebeam.checks.gate import find_doubts, noise_doubts
 from gazebeam.checks.gaze import time_doubts
 from gazebeam.errors import InputError
 from gazebeam.hearing.limiter import limiting_warning
@@ -176,11 +176,10 @@ def _chain(settings: LiveSettings, replayed: Replayed) -> Chain:
 
 def _played_doubts(chain: Chain, replayed: Replayed) -> list[Doubt]:
     gaze = replayed.gaze if chain.conditions.use_gaze else None
+    rate, named = chain.settings.rate, chain.settings.mics
     if replayed.audio is None:
-        return time_doubts(gaze, None) if gaze else []
-    return find_doubts(
-        chain.microphones(replayed.audio), chain.settings.rate, chain.array, gaze, named=chain.settings.mics
-    )
+        return (time_doubts(gaze, None) if gaze else []) + noise_doubts(chain.noise, rate, chain.array, named)
+    return find_doubts(chain.microphones(replayed.audio), rate, chain.array, gaze, named=named, noise=chain.noise)
 
 
 def _last_sample(settings: LiveSettings, replayed: Replayed, chain: Chain) -> float:

@@ -10,7 +10,8 @@ from gazebeam.types import Real
 _SEGMENT_S = 0.01
 _BEST_DB = 100.0  # what a perfect copy scores, in place of infinity
 # ANSI S3.5-1997, Table 3: importance of the one-third-octave bands from 160 Hz to 8 kHz.
-BAND_CENTRES_HZ = 1000 * 10 ** (np.arange(-8, 10) / 10)
+_BAND_CENTRES_HZ = 1000 * 10 ** (np.arange(-8, 10) / 10)
+_BAND_EDGES_HZ = np.outer(_BAND_CENTRES_HZ, 10 ** np.array([-0.05, 0.05]))
 BAND_IMPORTANCE = (
     np.array([83, 95, 150, 289, 440, 578, 653, 711, 818, 844, 882, 898, 868, 844, 771, 527, 364, 185]) / 10_000
 )
@@ -35,16 +36,20 @@ def si_sdr_db(pair: Pair) -> float:
 
 
 def siw_snr_db(pair: Pair) -> float:
-    """Intelligibility-weighted SNR (Greenberg et al. 1993). All that differs from the clean speech is noise."""
+    """Intelligibility-weighted SNR (Greenberg et al. 1993). All that differs from the clean speech is noise.
+
+    At a rate below 16 kHz, the bands that the audio cannot hold are left out of the mean.
+    """
     energies = [_band_energies(np.array([clean, processed - clean]), pair.rate) for clean, processed in pair.pieces()]
     speech, noise = np.sum(energies, axis=0)
-    return float(BAND_IMPORTANCE @ ratio_db(speech, noise))
+    held = _BAND_EDGES_HZ[:, 0] < pair.rate / 2
+    return float(np.average(ratio_db(speech, noise), weights=BAND_IMPORTANCE * held))
 
 
 def _band_energies(signals: Real, rate: int) -> Real:
     """From (signals, samples) to (signals, bands)."""
     size = size_for(signals.shape[1])
-    edges = np.searchsorted(np.fft.rfftfreq(size, 1 / rate), np.outer(BAND_CENTRES_HZ, 10 ** np.array([-0.05, 0.05])))
+    edges = np.searchsorted(np.fft.rfftfreq(size, 1 / rate), _BAND_EDGES_HZ)
     power = np.abs(np.fft.rfft(signals, size, norm="ortho")) ** 2
     return np.transpose([power[:, low:high].sum(axis=1) for low, high in edges])
 

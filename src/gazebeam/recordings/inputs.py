@@ -62,7 +62,7 @@ def recording_doubts(recording: Recording, inputs: Inputs, *, uses_gaze: bool = 
         return doubts
     gaze = tracked.gaze if tracked and uses_gaze else None
     named = split_names(recording.mics or inputs.array.mics)
-    return doubts + find_doubts(inputs.audio, inputs.audio.rate, inputs.array, gaze, named=named)
+    return doubts + find_doubts(inputs.audio, inputs.audio.rate, inputs.array, gaze, named=named, noise=inputs.noise)
 
 
 def open_parts(job: Job, audio: Channels) -> list[Channels]:

@@ -12,7 +12,7 @@ from gazebeam.arrays.array import DEFAULT_MICS
 from gazebeam.arrays.sofa import read_array
 from gazebeam.checks.arguments import checked_audio
 from gazebeam.checks.array import array_doubts
-from gazebeam.checks.gaze import radians_doubts, time_doubts
+from gazebeam.checks.gate import gaze_doubts
 from gazebeam.checks.unnamed import describe_unnamed
 from gazebeam.engine import MAX_RATE, MIN_RATE, require_gaze
 from gazebeam.errors import InputError
@@ -58,8 +58,8 @@ def _facts(path: Path, options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _refuse_unused(path: Path, kind: str, keys: set[str]) -> None:
-    for key in sorted(keys):
-        option = "--" + key.replace("_", "-")
+    if keys:
+        option = "--" + min(keys).replace("_", "-")
         raise InputError(f"{path} is read as {kind}, to which {option} does not apply. Inspect the audio with it.")
 
 
@@ -113,7 +113,6 @@ def _gaze(path: Path, source: GazeSource) -> dict[str, Any]:
     file = placed or read_gaze_file(path, source.gaze_layout, shared_clock(source.shared_clock))
     gaze = file.gaze
     valid_deg = gaze.azimuth_deg[np.isfinite(gaze.azimuth_deg)]
-    doubts = time_doubts(gaze, None) + radians_doubts(valid_deg)
     return {
         "kind": "gaze",
         "format": file.format,
@@ -125,7 +124,7 @@ def _gaze(path: Path, source: GazeSource) -> dict[str, Any]:
         "head_yaw": gaze.head_yaw_deg is not None,
         "clock": "the audio's" if file.in_step else "its own: give --gaze-offset, --gaze-sound or --shared-clock",
         "time_zero": file.time_zero,
-        "problems": [*file.notes, *(doubt.message for doubt in doubts)],
+        "problems": [*file.notes, *(doubt.message for doubt in gaze_doubts(gaze))],
     }
 
 

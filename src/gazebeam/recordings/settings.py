@@ -18,9 +18,11 @@ def _decimal(value: Any) -> Any:
 
 
 def _pair(value: Any) -> Any:
-    if isinstance(value, str) and len(parts := _decimal(value).split(":")) != 2:
+    if not isinstance(value, str):
+        return value
+    if value.count(":") != 1:
         raise ValueError(f"give two times in seconds as START:END, such as 0:4, not '{value}'")
-    return parts if isinstance(value, str) else value
+    return [_decimal(part.strip()) for part in value.split(":")]
 
 
 def split_files(cell: str) -> list[str]:

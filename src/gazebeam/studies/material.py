@@ -12,7 +12,9 @@ from gazebeam.errors import InputError
 from gazebeam.files.audio import AudioReader
 from gazebeam.gaze.track import Gaze
 from gazebeam.methods.base import Truth
-from gazebeam.metrics.files import find_delay
+from gazebeam.metrics.alignment import find_delay
+from gazebeam.metrics.pair import Signal
+from gazebeam.metrics.scoring import refuse_absurd_samples
 from gazebeam.recordings.inputs import Inputs, open_recording
 from gazebeam.recordings.notices import collecting_warnings
 from gazebeam.scenes.render import simulate, watch, without_bias
@@ -73,18 +75,24 @@ def _rendered(scene: _Same) -> Scene:
 def _recorded(recording: Scored, mics: tuple[str, ...] | None) -> Material:
     with collecting_warnings(quiet=True):  # the plan has opened it, and has told the user
         inputs = open_recording(recording)
-    whole, rate, noise = inputs.array, inputs.audio.rate, inputs.noise
+    whole = inputs.array
+    rate = inputs.audio.rate
     audio = inputs.audio.start()
     array = whole.select(mics or whole.mics)
-    reference = open_reference(recording, inputs, [array])
-    target = reference.read(0, reference.samples)
     columns = [whole.mics.index(mic) for mic in array.mics]
-    fronts = [columns[m] for m in array.references]
-    delay = find_delay(target, audio[:, whole.references], rate)
-    target = np.pad(target, ((max(delay, 0), len(audio)), (0, 0)))[max(-delay, 0) :][: len(audio)]
-    target = target[:, [whole.references.index(m) for m in fronts]]
+    ears = [whole.references.index(columns[mic]) for mic in array.references]
+    reference = open_reference(recording, inputs, [array])
+    target = _in_step(reference.read(0, reference.samples), audio[:, whole.references], rate)
     gaze = inputs.gaze.gaze if inputs.gaze else None
-    return Material(audio[:, columns], rate, target, array, gaze, None if noise is None else noise[:, columns])
+    noise = None if inputs.noise is None else inputs.noise[:, columns]
+    return Material(audio[:, columns], rate, target[:, ears], array, gaze, noise)
+
+
+def _in_step(reference: Real, fronts: Real, rate: int) -> Real:
+    """The reference, moved to where the front microphones hear it, and cut or padded to their length."""
+    delay = find_delay(reference, fronts, rate)
+    padded = np.pad(reference, ((max(delay, 0), len(fronts)), (0, 0)))
+    return padded[max(-delay, 0) :][: len(fronts)]
 
 
 def open_reference(recording: Scored, inputs: Inputs, arrays: Iterable[Array]) -> AudioReader:
@@ -95,4 +103,5 @@ def open_reference(recording: Scored, inputs: Inputs, arrays: Iterable[Array]) -
         raise InputError(f"{reference.path} must have {len(fronts)} channel(s), one an ear, at {inputs.audio.rate} Hz.")
     if any(array.mics[mic] not in fronts for array in arrays for mic in array.references):
         raise InputError(f"{reference.path} is for the front microphones, so each side in arrays needs its own.")
+    refuse_absurd_samples(Signal(reference.read, reference.samples), reference.rate, str(reference.path))
     return reference

@@ -11,7 +11,7 @@ from gazebeam.methods.catalogue import METHODS
 from gazebeam.methods.estimators import FRAME_S, RATE
 from gazebeam.methods.post_filter import filtered
 from gazebeam.methods.wiener import MultichannelFilter, SingleFilter
-from gazebeam.metrics.catalogue import score
+from gazebeam.metrics.scoring import score
 from gazebeam.training.mixtures import LEAD_IN_S, Recipe
 from gazebeam.types import Complex, Real
 
@@ -40,7 +40,7 @@ def sweep_beta(sweep: Sweep) -> Swept:
 
     def siw_snr_db(spectra: Complex) -> float:
         audio = bank.audio(spectra)
-        return score(target[start : len(audio)], audio[start:], RATE, "siw_snr_db")
+        return score(target[start : len(audio)], audio[start:], RATE, "siw_snr_db", checks=False)
 
     gain_db, removed = [], []
     for name, model in sweep.methods:

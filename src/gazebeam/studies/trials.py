@@ -14,9 +14,10 @@ from gazebeam.hearing.stage import HearingStage
 from gazebeam.methods.base import Method
 from gazebeam.methods.catalogue import find_method
 from gazebeam.methods.user_files import UserCodeError
-from gazebeam.metrics.catalogue import METRICS, checked_pair, score_pair
+from gazebeam.metrics.alignment import pair_doubts
+from gazebeam.metrics.catalogue import METRICS, score_pair
 from gazebeam.metrics.clarity import AUDIOGRAM_HZ, haspi
-from gazebeam.metrics.files import pair_doubts
+from gazebeam.metrics.scoring import checked_pair
 from gazebeam.metrics.shadows import Part
 from gazebeam.metrics.spatial import direction_error_deg
 from gazebeam.report.results import NOISY

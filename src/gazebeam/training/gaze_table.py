@@ -7,6 +7,8 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
+from gazebeam.checks.doubts import Caller, stop_or_warn
+from gazebeam.checks.gate import gaze_doubts
 from gazebeam.dsp.activity import voice_states
 from gazebeam.dsp.angles import nearest, wrap_deg
 from gazebeam.dsp.filterbank import Filterbank
@@ -116,6 +118,8 @@ def _trial_looks(trial: Trial) -> Real:
     file = open_gaze(trial)
     assert file
     gaze = file.gaze
+    doubts = [doubt._replace(message=f"{trial.gaze}: {doubt.message}") for doubt in gaze_doubts(gaze)]
+    stop_or_warn(doubts, Caller.MANIFEST)
     if trial.turns:
         turns = read_turns(trial.turns)
         if any(np.isnan(turn.azimuth_deg) and turn.talker != WEARER for turn in turns):
