@@ -1,6 +1,7 @@
 """A shoebox room: image sources for the early reflections, then a diffuse tail.
 
-Levels and times are relative to each source's direct sound at the head.
+Levels and times are relative to each source's direct sound at the head. The image sources are computed here because
+pyroomacoustics takes a second to import, and a moving talker needs hundreds of rooms.
 """
 
 from collections.abc import Sequence
