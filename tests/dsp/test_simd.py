@@ -106,12 +106,12 @@ def test_solving_with_matrices(run):
 @pytest.mark.parametrize("mics", [3, 4])
 def test_alignment(run, mics):
     units, frames = (
-        one / np.linalg.norm(one, axis=1, keepdims=True) for one in (gaussian(5, mics, 24), gaussian(2, mics, 24))
+        one / np.linalg.norm(one, axis=1, keepdims=True) for one in (gaussian(5, mics, 32), gaussian(2, mics, 32))
     )
-    weights = rng.random((2, 24), np.float32)
+    weights = rng.random((2, 32), np.float32)
     share = squared(np.einsum("vmk,tmk->vtk", units.conj(), frames))
     evidence = weights * share / (1.15 - share)
-    found = run(alignment.alignment, units, frames, weights, np.array([0, 8, 24]), 1.15, zeros(2, 5))
+    found = run(alignment.alignment, units, frames, weights, np.array([0, 8, 32]), 1.15, zeros(2, 5))
     close(found, [evidence[..., :8].mean(axis=(1, 2)), evidence[..., 8:].mean(axis=(1, 2))])
 
 

@@ -3,17 +3,40 @@
 The delay is then only the part of the filter before its centre, however long the frames from which it was found.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gazebeam.dsp.filterbank import Filterbank
-from gazebeam.dsp.jit import kernel, subkernel
-from gazebeam.dsp.simd.fir import AT_ONCE, filter_and_sum
+from gazebeam.dsp.handles import by_reference
+from gazebeam.dsp.jit import kernel, stage
+from gazebeam.dsp.simd.fir import AT_ONCE, filter_and_sum, padded_taps
+from gazebeam.dsp.simd.planes import zeros
+from gazebeam.dsp.state import Fields
 from gazebeam.types import Complex, Integer, Real
 
 FADE_S = 0.001  # from one frame's filter to the next
 _AFTER_CENTRE_S = 0.008
 _TAPERED_SHARE = 0.5  # of each side
-_OLD, _NEW = 0, 1  # the filter that fades out, and the present one
+
+
+class _Now(Fields):
+    pending: int  # samples since the last frame
+    new: int  # which of the two filters is the present one; the other fades out
+
+
+class _State(NamedTuple):
+    hop: int
+    before: int  # taps before the centre
+    taper: Real  # (taps,)
+    fade: Real  # the new filter's share in the first samples of a hop
+    references: Integer
+    offset_scale: float  # from a frame's DC offset to that of its samples
+    signal: Real  # (mics, samples): as many past samples as there are padded taps, and then the present hop
+    filters: Real  # (2, ears, mics, padded taps)
+    constants: Real  # (2, ears): what each filter must add to keep the DC offset
+    filtered: Real  # (2, ears, samples), scratch
+    now: _Now
 
 
 class FilterAndSum:
@@ -24,94 +47,96 @@ class FilterAndSum:
         after = min(round(_AFTER_CENTRE_S * bank.rate), bank.size - before)  # a short frame holds fewer taps
         lags = np.arange(-before, after)
         reach = np.abs(lags) / np.where(lags < 0, before + 1, after)
-        self._taper = (np.cos(np.interp(reach, [1 - _TAPERED_SHARE, 1], [0, np.pi / 2])) ** 2).astype(np.float32)
-        self._lags = lags % bank.size
-        self._references = np.array(references)
-        self._fade = np.linspace(0, 1, round(FADE_S * bank.rate) + 2, dtype=np.float32)[1:-1]
-        self._hop = bank.hop
-        self._size = bank.size
-        self._offset_scale = np.float32(np.sqrt(bank.size) / bank.window.sum())
-        self._history = np.zeros((mics, len(lags)), np.float32)
-        # Beyond each filter's taps is what it must add to keep the DC offset.
-        self._filters = np.zeros((2, len(references), mics, len(lags) + 1), np.float32)  # _OLD and _NEW
-        self._filters[:, range(len(references)), references, before] = 1
-        self._none: tuple[Real, Real] = (
-            np.empty((0, len(references), mics, bank.size), np.float32),
-            np.empty((0, mics), np.float32),
+        taps = padded_taps(len(lags))
+        self._ears = ears = len(references)
+        filters = zeros(2, ears, mics, taps)
+        filters[:, range(ears), references, before] = 1
+        state = _State(
+            hop=int(bank.hop),
+            before=int(before),
+            taper=(np.cos(np.interp(reach, [1 - _TAPERED_SHARE, 1], [0, np.pi / 2])) ** 2).astype(np.float32),
+            fade=np.linspace(0, 1, round(FADE_S * bank.rate) + 2, dtype=np.float32)[1:-1],
+            references=np.array(references),
+            offset_scale=float(np.sqrt(bank.size) / bank.window.sum()),
+            signal=zeros(mics, taps + bank.hop + AT_ONCE),
+            filters=filters,
+            constants=zeros(2, ears),
+            filtered=zeros(2, ears, bank.hop + AT_ONCE),
+            now=_Now.numbers(),
         )
-        self._pending = 0
+        self._state = by_reference(state)
+        self._size = bank.size
+        self._no_responses = np.empty((0, ears, mics, bank.size), np.float32)
+        self._no_offsets = np.empty((0, mics), np.float32)
 
-    def push(self, block: Real, transfer: Complex | None = None, offsets: Real | None = None) -> Real:
+    def push(self, block: Real, transfer: Complex, offsets: Real) -> Real:
         """With the filters, (frames, ears, mics, bins), and the DC offsets of the frames that end in the block."""
-        circular, levels = self._none
-        if transfer is not None and offsets is not None:
-            circular, levels = np.fft.irfft(transfer, self._size), offsets * self._offset_scale
-        shape = self._lags, self._taper, self._fade, self._references
-        out = _filter(block, circular, levels, self._history, self._filters, *shape, self._hop, self._pending)
-        self._pending = (self._pending + len(block)) % self._hop
+        out = np.empty((len(block), self._ears), np.float32)
+        _filter(self._state, block, np.fft.irfft(transfer, self._size), offsets, out)
+        return out
+
+    def idle(self, block: Real) -> Real:
+        """For a block in which no frame ends."""
+        out = np.empty((len(block), self._ears), np.float32)
+        _filter(self._state, block, self._no_responses, self._no_offsets, out)
         return out
 
 
 @kernel
-def _filter(
-    block: Real,
-    circular: Real,
-    offsets: Real,
-    history: Real,
-    filters: Real,
-    lags: Integer,
-    taper: Real,
-    fade: Real,
-    references: Integer,
-    hop: int,
-    pending: int,
-) -> Real:
-    samples, mics = block.shape
-    ears = len(references)
-    taps = len(lags)
-    signal = np.zeros((mics, taps + samples + AT_ONCE), np.float32)
-    for m in range(mics):
-        for n in range(taps):
-            signal[m, n] = history[m, n]
-        for n in range(samples):
-            signal[m, taps + n] = block[n, m]
-        for n in range(taps):
-            history[m, n] = signal[m, samples + n]
-    out = np.empty((samples, ears), np.float32)
-    old = np.empty((ears, hop + AT_ONCE), np.float32)
-    new = np.empty_like(old)
+def _filter(state: _State, block: Real, responses: Real, offsets: Real, out: Real) -> None:
     start = frame = 0
-    while start < samples:
-        count = min(hop - pending, samples - start)
-        fading = max(0, min(count, len(fade) - pending))
-        filter_and_sum(signal, taps + start, fading, filters[_OLD], old)
-        filter_and_sum(signal, taps + start, count, filters[_NEW], new)
-        for ear in range(ears):
-            for n in range(fading):
-                new[ear, n] = old[ear, n] + fade[pending + n] * (new[ear, n] - old[ear, n])
-            for n in range(count):
-                out[start + n, ear] = new[ear, n]
-        start += count
-        pending = (pending + count) % hop
-        if pending == 0:
-            _renew(filters, circular[frame], offsets[frame], lags, taper, references)
+    while start < len(block):
+        stop = min(start + state.hop - state.now.pending, len(block))
+        _filter_within_hop(state, block[start:stop], out[start:stop])
+        state.now.pending += stop - start
+        if state.now.pending == state.hop:
+            _start_hop(state, responses[frame], offsets[frame])
             frame += 1
-    return out
+        start = stop
 
 
-@subkernel
-def _renew(filters: Real, circular: Real, offsets: Real, lags: Integer, taper: Real, references: Integer) -> None:
+@stage
+def _filter_within_hop(state: _State, block: Real, out: Real) -> None:
+    pending, new = state.now.pending, state.now.new
+    first = state.filters.shape[-1] + pending
+    for m in range(block.shape[1]):
+        fresh = state.signal[m, first:]
+        for n in range(len(block)):
+            fresh[n] = block[n, m]
+    fade = state.fade[pending : pending + len(block)]
+    for which in range(2):
+        count = len(block) if which == new else len(fade)
+        filter_and_sum(state.signal, first, count, state.filters[which], state.filtered[which])
+    for ear in range(out.shape[1]):
+        for n in range(len(block)):
+            sample = state.filtered[new, ear, n] + state.constants[new, ear]
+            if n < len(fade):
+                old_sample = state.filtered[1 - new, ear, n] + state.constants[1 - new, ear]
+                sample = old_sample + fade[n] * (sample - old_sample)
+            out[n, ear] = sample
+
+
+@stage
+def _start_hop(state: _State, responses: Real, offsets: Real) -> None:
     """The new filter becomes the old one, and a frame's circular impulse responses give the next."""
-    taps = len(lags)
-    for ear in range(len(references)):
-        constant = offsets[references[ear]]
+    state.now.pending = 0
+    state.now.new = new = 1 - state.now.new
+    before, taper = np.uint64(state.before), state.taper
+    wrapped = np.uint64(responses.shape[-1] - state.before)  # where the taps before the centre lie
+    for m in range(len(offsets)):
+        past, latest = state.signal[m], state.signal[m, state.hop :]
+        for n in range(state.filters.shape[-1]):
+            past[n] = latest[n]
+    for ear in range(len(responses)):
+        constant = 1.0 * offsets[state.references[ear]]
         for m in range(len(offsets)):
-            old, new = filters[_OLD, ear, m], filters[_NEW, ear, m]
+            response, taps = responses[ear, m], state.filters[new, ear, m]
             at_dc = np.float32(0)
-            for n in range(taps):
-                old[n] = new[n]
-                new[n] = circular[ear, m, np.uint32(lags[n])] * taper[n]
-                at_dc += new[n]
+            for early in range(before):
+                taps[early] = response[wrapped + early] * taper[early]
+                at_dc += taps[early]
+            for late in range(before, np.uint64(len(taper))):
+                taps[late] = response[late - before] * taper[late]
+                at_dc += taps[late]
             constant -= at_dc * offsets[m]
-        filters[_OLD, ear, 0, taps] = filters[_NEW, ear, 0, taps]
-        filters[_NEW, ear, 0, taps] = constant
+        state.constants[new, ear] = constant * state.offset_scale

@@ -1,5 +1,6 @@
 """How kernels are compiled. docs/architecture.md says how to debug one."""
 
+import gc
 import logging
 import os
 import re
@@ -93,5 +94,24 @@ class _Compiling(event.Listener):
         pass
 
 
+class _NoCollections(event.Listener):
+    """Compiling makes millions of objects that last, and Python would spend a tenth of the time on searching them."""
+
+    depth = 0  # numba compiles a kernel's parts in the middle of the kernel
+    was_enabled = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.depth:
+            self.was_enabled = gc.isenabled()
+            gc.disable()
+        self.depth += 1
+
+    def on_end(self, ended: Any) -> None:
+        self.depth -= 1
+        if not self.depth and self.was_enabled:
+            gc.enable()
+
+
 _NOTICE = _Compiling()
 event.register("numba:compile", _NOTICE)
+event.register("numba:compile", _NoCollections())

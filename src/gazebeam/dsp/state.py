@@ -1,16 +1,10 @@
 """Named state that Python and kernels share."""
 
-from functools import cache
-from types import SimpleNamespace
-from typing import Any, Self, cast
+from typing import Any, NamedTuple, Self, cast
 
-import numba
 import numpy as np
-from numba import types
-from numba.experimental import structref
-from numba.extending import intrinsic
 
-from gazebeam.dsp.jit import kernel
+from gazebeam.dsp.handles import by_reference
 from gazebeam.dsp.simd.planes import zeros
 from gazebeam.types import Real
 
@@ -49,53 +43,10 @@ class Fields:
         return cast(Self, np.zeros(1, np.dtype(list(cls.__annotations__.items()), align=True)).view(np.recarray)[0])
 
 
-@structref.register
-class _HandleType(types.StructRef):
-    pass
-
-
-class _Handle(structref.StructRefProxy):
-    pass
-
-
-structref.define_proxy(_Handle, _HandleType, ["state"])
+class _Held(NamedTuple):
+    state: Any
 
 
 def handle(state: Any) -> Any:
-    """An object whose `.state` a kernel can read, for a named tuple of arrays, fields, numbers and more tuples.
-
-    Passing the state itself would check the type of each array in every call. The arrays stay Python's, and a kernel
-    must not keep or return any of them.
-    """
-    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
-        return SimpleNamespace(state=state)
-    made = _maker(type(state).__module__)(state)
-    made.owner = state
-    return made
-
-
-@intrinsic
-def _borrowed(_: Any, value: Any) -> Any:
-    """The same arrays without their owners. numba then counts no references, which would take a tenth of the time."""
-
-    def strip(context: Any, builder: Any, kind: Any, data: Any) -> Any:
-        if isinstance(kind, types.BaseTuple):
-            for index, part in enumerate(cast(Any, kind)):
-                stripped = strip(context, builder, part, builder.extract_value(data, index))
-                data = builder.insert_value(data, stripped, index)
-        elif isinstance(kind, types.Array):
-            owner = context.data_model_manager[kind].get_field_position("meminfo")
-            data = builder.insert_value(data, data.type.elements[owner](None), owner)
-        return data
-
-    return value(value), lambda context, builder, _, arguments: strip(context, builder, value, arguments[0])
-
-
-@cache
-def _maker(module: str) -> Any:
-    """Its cache names the state's classes, so it must last only as long as the module that has them."""
-
-    def make(state: Any) -> Any:
-        return _Handle(_borrowed(state))  # type: ignore[no-untyped-call, call-arg]
-
-    return kernel(make, module)
+    """An object whose `.state` a kernel can read."""
+    return by_reference(_Held(state))

@@ -103,7 +103,7 @@ class TimeDomain:
         return self._filters.push(sound.block, output, sound.offsets)
 
     def idle(self, block: Real) -> Real:
-        return self._filters.push(block)
+        return self._filters.idle(block)
 
 
 class Direct:

@@ -1,31 +1,49 @@
 """Finite impulse responses in the time domain."""
 
+import numpy as np
+
 from gazebeam.dsp.jit import subkernel
-from gazebeam.dsp.simd.lanes import LANES, load, splat, store
+from gazebeam.dsp.simd.lanes import WIDE, WIDEST, load_wide, splat_wide, store
 from gazebeam.types import Real
 
-AT_ONCE = 4 * LANES
+AT_ONCE = 2 * WIDE  # output samples
+
+
+def padded_taps(taps: int) -> int:
+    """The length to which a filter is padded with zeros."""
+    return -(-taps // WIDEST) * WIDEST
 
 
 @subkernel
 def filter_and_sum(signal: Real, first: int, count: int, filters: Real, out: Real) -> None:
-    """out[e, n] = c[e] + Σ h[e, m, t]·x[m, first + n − t] for n < count, and one or two outputs e.
+    """out[e, n] = Σ h[e, m, t]·x[m, first + n − t] for n < count, and one or two outputs e.
 
-    `filters` is (outputs, mics, taps + 1), with the constant c after the first microphone's taps. The signal and `out`
-    have room for AT_ONCE more samples. Both outputs share each pass over the signal.
+    `filters` is (outputs, mics, padded taps). The signal and `out` have room for AT_ONCE more samples.
+
+    Reading the signal costs more than multiplying, so each reading serves four products: it is used for both outputs,
+    and it is used again WIDE taps later, for the next WIDE samples.
     """
-    last, taps = len(filters) - 1, filters.shape[-1] - 1
+    last = len(filters) - 1
+    taps = filters.shape[-1]
     for n in range(0, count, AT_ONCE):
-        a0 = a1 = a2 = a3 = splat(filters[0, 0, taps])
-        b0 = b1 = b2 = b3 = splat(filters[last, 0, taps])
+        now = first + n
+        # The outputs a and b, in their first and second WIDE samples. Even and odd taps are summed apart.
+        a0 = a1 = b0 = b1 = odd_a0 = odd_a1 = odd_b0 = odd_b1 = splat_wide(0)
         for m in range(len(signal)):
-            left, right = filters[0, m], filters[last, m]
-            for tap in range(taps):
-                a, b, at = left[tap], right[tap], first + n - tap
-                x0, x1 = load(signal, (m, at)), load(signal, (m, at + LANES))
-                x2, x3 = load(signal, (m, at + 2 * LANES)), load(signal, (m, at + 3 * LANES))
-                a0, a1, a2, a3 = a0 + a * x0, a1 + a * x1, a2 + a * x2, a3 + a * x3
-                b0, b1, b2, b3 = b0 + b * x0, b1 + b * x1, b2 + b * x2, b3 + b * x3
-        for ear, sums in ((0, (a0, a1, a2, a3)), (last, (b0, b1, b2, b3))):
-            for part in range(4):
-                store(out, (ear, n + part * LANES), sums[part])
+            for start in range(0, WIDE, 2):
+                x1 = load_wide(signal, (m, now + WIDE - start))
+                odd_x1 = load_wide(signal, (m, now + WIDE - start - 1))
+                for step in range(taps // WIDE):
+                    tap = start + step * WIDE
+                    even, odd = np.uint64(tap), np.uint64(tap + 1)
+                    x0 = load_wide(signal, (m, now - tap))
+                    odd_x0 = load_wide(signal, (m, now - tap - 1))
+                    a0, a1 = a0 + filters[0, m, even] * x0, a1 + filters[0, m, even] * x1
+                    b0, b1 = b0 + filters[last, m, even] * x0, b1 + filters[last, m, even] * x1
+                    odd_a0, odd_a1 = odd_a0 + filters[0, m, odd] * odd_x0, odd_a1 + filters[0, m, odd] * odd_x1
+                    odd_b0, odd_b1 = odd_b0 + filters[last, m, odd] * odd_x0, odd_b1 + filters[last, m, odd] * odd_x1
+                    x1, odd_x1 = x0, odd_x0
+        store(out, (0, n), a0 + odd_a0)
+        store(out, (0, n + WIDE), a1 + odd_a1)
+        store(out, (last, n), b0 + odd_b0)
+        store(out, (last, n + WIDE), b1 + odd_b1)

@@ -16,19 +16,32 @@ second half of this file gives numba the instructions for it.
 
 import operator
 from collections.abc import Callable
-from itertools import zip_longest
+from contextlib import suppress
+from functools import wraps
+from itertools import product, zip_longest
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import extending, types
+from llvmlite import binding, ir
+from numba import config, types
 from numba.core import cgutils
-from numba.extending import make_attribute_wrapper, models, overload, register_model
+from numba.extending import lower_builtin, make_attribute_wrapper, models, overload, register_model, type_callable
 
 from gazebeam.types import Real
 
+
+def _has_avx_512() -> bool:
+    """Of the processor that numba compiles for."""
+    features = config.CPU_FEATURES  # type: ignore[attr-defined]
+    if features is None:
+        with suppress(RuntimeError):  # LLVM cannot list them on every system
+            features = binding.get_host_cpu_features().flatten()
+    return "+avx512f" in (features or "")
+
+
 LANES = 8
-WIDE = 16  # real lanes for long sums: one vector on processors that have such, and two on the others
+WIDEST = 16  # rows that `load_wide` reads are padded to this, so that their shape is the same on every machine
+WIDE = WIDEST if _has_avx_512() else LANES  # for long sums: as many as this processor takes at once
 
 
 class _Lanes(np.ndarray[Any, Any]):
@@ -40,12 +53,16 @@ class _Lanes(np.ndarray[Any, Any]):
 
 
 def load(array: Real, index: tuple[int, ...]) -> Any:
-    values = array[index[:-1]][..., index[-1] + np.arange(LANES)]
-    return pair(*values) if values.ndim == 2 else splat(values)
+    return _load(array, index, LANES)
 
 
 def load_wide(array: Real, index: tuple[int, ...]) -> Any:
-    return array[index[:-1]][index[-1] + np.arange(WIDE)].astype(np.float32).view(_Lanes)
+    return _load(array, index, WIDE)
+
+
+def _load(array: Real, index: tuple[int, ...], count: int) -> Any:
+    values = array[index[:-1]][..., index[-1] + np.arange(count)].astype(np.float32).view(_Lanes)
+    return pair(*values) if values.ndim == 2 else values
 
 
 def store(array: Real, index: tuple[int, ...], value: Any) -> None:
@@ -58,9 +75,14 @@ def splat(value: Any) -> Any:
     return np.full(LANES, value, np.float32).view(_Lanes)
 
 
+def splat_wide(value: Any) -> Any:
+    return np.full(WIDE, value, np.float32).view(_Lanes)
+
+
 def pair(real: Any, imaginary: Any) -> Any:
     """Complex lanes, from lanes or numbers."""
-    return splat(real) + 1j * splat(imaginary)
+    lanes = splat(0) if np.ndim(real) == np.ndim(imaginary) == 0 else np.float32(0)
+    return lanes + real + np.complex64(1j) * imaginary
 
 
 def conjugate(value: Any) -> Any:
@@ -90,8 +112,6 @@ def minimum(a: Any, b: Any) -> Any:
     return np.minimum(a, b)
 
 
-# Its functions are called without their first argument, which type checkers cannot follow.
-intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 _FUSED = ["contract"]
 
 
@@ -102,20 +122,32 @@ class _RealType(types.Type):
 
 
 class _ComplexType(types.Type):
-    pass
+    def __init__(self, count: int) -> None:
+        super().__init__(f"{count} complex lanes")
+        self.count = count
 
 
 def _vector(count: int, element: Any = None) -> Any:
     return ir.VectorType(element or ir.FloatType(), count)
 
 
-_real = _RealType(LANES)
-_wide = _RealType(WIDE)
-_complex = _ComplexType("complex lanes")
+@register_model(_ComplexType)
+class _ComplexModel(models.StructModel):
+    def __init__(self, manager: Any, kind: _ComplexType) -> None:
+        super().__init__(manager, kind, [("re", _RealType(kind.count)), ("im", _RealType(kind.count))])
+
+
 register_model(_RealType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _vector(kind.count)))
-register_model(_ComplexType)(lambda manager, kind: models.StructModel(manager, kind, [("re", _real), ("im", _real)]))
 make_attribute_wrapper(_ComplexType, "re", "real")
 make_attribute_wrapper(_ComplexType, "im", "imag")
+_KINDS = (_RealType, _ComplexType)
+_NUMBERS = (types.Number, types.Boolean)
+
+
+def _count(*kinds: Any) -> int:
+    counts = {kind.count for kind in kinds if isinstance(kind, _KINDS)}
+    assert len(counts) < 2, "wide lanes do not mix with others"
+    return counts.pop() if counts else LANES
 
 
 class _Code:
@@ -126,14 +158,14 @@ class _Code:
         self.builder = builder
         self.kinds = signature.args
         self.arguments = arguments
-        self.count = WIDE if _wide in (signature.return_type, *signature.args) else LANES
+        self.count = _count(signature.return_type, *signature.args)
         self.vector = _vector(self.count)
 
     def value(self, position: int) -> list[Any]:
         value, kind = self.arguments[position], self.kinds[position]
         if isinstance(kind, _RealType):
             return [value]
-        if kind == _complex:
+        if isinstance(kind, _ComplexType):
             return [self.builder.extract_value(value, part) for part in (0, 1)]
         number = self.context.cast(self.builder, value, kind, types.float32)
         first = self.builder.insert_element(self.vector(None), number, ir.IntType(32)(0))
@@ -144,14 +176,32 @@ class _Code:
         context, builder, (kind, places) = self.context, self.builder, self.kinds[:2]
         index = zip(cgutils.unpack_tuple(builder, self.arguments[1]), places, strict=True)
         *outer, last = (context.cast(builder, value, place, types.intp) for value, place in index)
-        planes = [[]] if len(places) == kind.ndim else [[context.get_constant(types.intp, part)] for part in (0, 1)]
-        array = context.make_array(kind)(context, builder, self.arguments[0])
-        vector = _vector(self.count, context.get_data_type(kind.dtype))
+        planes = [[]] if len(places) == kind.ndim else [[last.type(0)], [last.type(1)]]
+        fields = context.data_model_manager[kind]
+        data = fields.get(builder, self.arguments[0], "data")
+        shape = cgutils.unpack_tuple(builder, fields.get(builder, self.arguments[0], "shape"))
         if context.enable_boundscheck:
             for end in (last, builder.add(last, last.type(self.count - 1))):
-                cgutils.get_item_pointer(context, builder, kind, array, [*outer, *planes[-1], end], boundscheck=True)
-        items = (cgutils.get_item_pointer(context, builder, kind, array, [*outer, *plane, last]) for plane in planes)
-        return [builder.bitcast(item, vector.as_pointer()) for item in items]
+                for place, size in zip([*outer, *planes[-1], end], shape, strict=True):
+                    cgutils.do_boundscheck(context, builder, place, size)
+        pointers = []
+        for plane in planes:
+            offset, *inner = *outer, *plane, last
+            for place, size in zip(inner, shape[1:], strict=True):
+                offset = builder.add(builder.mul(offset, size), place)
+            vector = _vector(self.count, context.get_data_type(kind.dtype))
+            pointers.append(builder.bitcast(builder.gep(data, [offset]), vector.as_pointer()))
+        return pointers
+
+    def read(self) -> list[Any]:
+        element = self.kinds[0].dtype
+        vectors = [self.builder.load(pointer, align=element.bitwidth // 8) for pointer in self.pointers()]
+        return vectors if element == types.float32 else [self.builder.sitofp(one, self.vector) for one in vectors]
+
+    def write(self) -> list[Any]:
+        for vector, pointer in zip(self.value(2), self.pointers(), strict=True):
+            self.builder.store(vector, pointer, align=4)
+        return [self.context.get_dummy_value()]
 
     def sum(self, a: list[Any], b: list[Any], instruction: str) -> list[Any]:
         parts = zip_longest(a, b, fillvalue=self.vector(None))
@@ -163,141 +213,95 @@ class _Code:
             return parts
         return self.sum(parts[:1], parts[3:], "fsub") + self.sum(parts[1:2], parts[2:3], "fadd")
 
+    def quotient(self) -> list[Any]:
+        return [self.builder.fdiv(part, *self.value(1)) for part in self.value(0)]
+
+    def conjugate(self) -> list[Any]:
+        real, imaginary = self.value(0)
+        return [real, self.builder.fneg(imaginary)]
+
+    def power(self) -> list[Any]:
+        real, imaginary = (self.product([part], [part]) for part in self.value(0))
+        return self.sum(real, imaginary, "fadd")
+
     def choose(self, comparison: str) -> list[Any]:
         (a,), (b,) = self.value(0), self.value(1)
         return [self.builder.select(self.builder.fcmp_ordered(comparison, a, b), a, b)]
 
+    def root(self) -> list[Any]:
+        return self._call("sqrt", self.vector, self.value(0))
 
-def _operation(result: Any, kinds: tuple[Any, ...], write: Callable[[_Code], list[Any]]) -> Any:
+    def across(self) -> list[Any]:
+        return self._call("vector.reduce.fadd", ir.FloatType(), [ir.FloatType()(-0.0), *self.value(0)], "reassoc")
+
+    def _call(self, name: str, result: Any, arguments: list[Any], *flags: str) -> list[Any]:
+        kind = ir.FunctionType(result, [argument.type for argument in arguments])
+        function = cgutils.get_or_insert_function(self.builder.module, kind, f"llvm.{name}.v{self.count}f32")
+        return [self.builder.call(function, arguments, fastmath=flags)]
+
+
+def _teach(function: Any, takes: list[Any], result: Callable[..., Any], write: Callable[[_Code], list[Any]]) -> None:
+    """Tell numba what a function takes, the type of its result, and the instructions that stand in place of a call."""
+
+    @wraps(function)  # numba reads the signature
+    def result_if_taken(*kinds: Any) -> Any:
+        return result(*kinds) if any(all(map(isinstance, kinds, classes)) for classes in takes) else None
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vectors = write(_Code(context, builder, signature, arguments))
-        if result == _complex:
-            return cgutils.pack_struct(builder, vectors)
-        return context.get_dummy_value() if result == types.none else vectors[0]
+        parts = write(_Code(context, builder, signature, arguments))
+        return cgutils.pack_struct(builder, parts) if isinstance(signature.return_type, _ComplexType) else parts[0]
 
-    return result(*kinds), generate
+    type_callable(function)(lambda _: result_if_taken)
+    for classes in takes:
+        lower_builtin(function, *classes)(generate)
 
 
-def _element(array: Any, index: Any) -> Any:
+def _element(array: Any, index: Any, count: int) -> Any:
     assert (array.dtype, array.layout) in ((types.float32, "C"), (types.int16, "C")), "lanes cannot use this array"
-    return {0: _real, 1: _complex}[array.ndim - len(index)]
+    return {0: _RealType, 1: _ComplexType}[array.ndim - len(index)](count)
 
 
-def _read(code: _Code) -> list[Any]:
-    element = code.kinds[0].dtype
-    vectors = [code.builder.load(pointer, align=element.bitwidth // 8) for pointer in code.pointers()]
-    return vectors if element == types.float32 else [code.builder.sitofp(one, code.vector) for one in vectors]
+def _stored(array: Any, index: Any, value: Any) -> Any:
+    assert isinstance(value, _NUMBERS) or value == _element(array, index, value.count), "this array has other lanes"
+    return types.none
 
 
-@intrinsic
-def _load(_: Any, array: Any, index: Any) -> Any:
-    return _operation(_element(array, index), (array, index), _read)
+def _combined(*kinds: Any) -> Any:
+    is_complex = any(isinstance(kind, _ComplexType) for kind in kinds)
+    return (_ComplexType if is_complex else _RealType)(_count(*kinds))
 
 
-@intrinsic
-def _load_wide(_: Any, array: Any, index: Any) -> Any:
-    assert _element(array, index) == _real, "wide lanes are real"
-    return _operation(_wide, (array, index), _read)
+_PLACE = (types.Array, types.BaseTuple)
+_teach(load, [_PLACE], lambda array, index: _element(array, index, LANES), _Code.read)
+_teach(load_wide, [_PLACE], lambda array, index: _element(array, index, WIDE), _Code.read)
+_teach(store, [(*_PLACE, value) for value in (*_KINDS, *_NUMBERS)], _stored, _Code.write)
+
+_ONE_NUMBER = list(product(_NUMBERS))
+_TWO_REALS = list(product((_RealType, *_NUMBERS), repeat=2))
+_teach(splat, _ONE_NUMBER, lambda _: _RealType(LANES), lambda code: code.value(0))
+_teach(splat_wide, _ONE_NUMBER, lambda _: _RealType(WIDE), lambda code: code.value(0))
+_teach(pair, _TWO_REALS, lambda *parts: _ComplexType(_count(*parts)), lambda code: code.value(0) + code.value(1))
+_teach(conjugate, [(_ComplexType,)], _combined, _Code.conjugate)
+_teach(power, [(_ComplexType,)], lambda value: _RealType(value.count), _Code.power)
+_teach(across, [(_RealType,)], lambda _: types.float32, _Code.across)
+_teach(root, [(_RealType,)], _combined, _Code.root)
+
+_OPERANDS = [*product(_KINDS, _KINDS), *product(_KINDS, _NUMBERS), *product(_NUMBERS, _KINDS)]
+for _add in (operator.add, operator.iadd):
+    _teach(_add, _OPERANDS, _combined, lambda code: code.sum(code.value(0), code.value(1), "fadd"))
+for _subtract in (operator.sub, operator.isub):
+    _teach(_subtract, _OPERANDS, _combined, lambda code: code.sum(code.value(0), code.value(1), "fsub"))
+for _multiply in (operator.mul, operator.imul):
+    _teach(_multiply, _OPERANDS, _combined, lambda code: code.product(code.value(0), code.value(1)))
+_teach(operator.truediv, _OPERANDS, _combined, _Code.quotient)
+_teach(maximum, _OPERANDS, _combined, lambda code: code.choose(">"))
+_teach(minimum, _OPERANDS, _combined, lambda code: code.choose("<"))
 
 
-@intrinsic
-def _store(_: Any, array: Any, index: Any, value: Any) -> Any:
-    def write(code: _Code) -> list[Any]:
-        return [code.builder.store(*both, align=4) for both in zip(code.value(2), code.pointers(), strict=True)]
-
-    return _operation(types.none, (array, index, _wide if value == _wide else _element(array, index)), write)
+def _for_numbers(function: Callable[..., Any], plain: Callable[..., Any]) -> None:
+    overload(function, strict=False)(lambda *kinds: plain if all(isinstance(k, _NUMBERS) for k in kinds) else None)
 
 
-@intrinsic
-def _splat(_: Any, value: Any) -> Any:
-    return _operation(_real, (value,), lambda code: code.value(0))
-
-
-@intrinsic
-def _pair(_: Any, real: Any, imaginary: Any) -> Any:
-    return _operation(_complex, (real, imaginary), lambda code: code.value(0) + code.value(1))
-
-
-@intrinsic
-def _conjugate(_: Any, value: Any) -> Any:
-    return _operation(_complex, (_complex,), lambda code: [code.value(0)[0], code.builder.fneg(code.value(0)[1])])
-
-
-@intrinsic
-def _power(_: Any, value: Any) -> Any:
-    def write(code: _Code) -> list[Any]:
-        real, imaginary = (code.product([part], [part]) for part in code.value(0))
-        return code.sum(real, imaginary, "fadd")
-
-    return _operation(_real, (_complex,), write)
-
-
-@intrinsic
-def _root(_: Any, value: Any) -> Any:
-    def write(code: _Code) -> list[Any]:
-        kind = ir.FunctionType(code.vector, [code.vector])
-        sqrt = cgutils.get_or_insert_function(code.builder.module, kind, f"llvm.sqrt.v{LANES}f32")
-        return [code.builder.call(sqrt, code.value(0))]
-
-    return _operation(_real, (_real,), write)
-
-
-@intrinsic
-def _across(_: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _vector(LANES)])
-        add = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{LANES}f32")
-        return builder.call(add, [ir.FloatType()(-0.0), arguments[0]], fastmath=["reassoc"])
-
-    return types.float32(_real), generate
-
-
-def _binary(write: Callable[[_Code], list[Any]]) -> Callable[..., Any]:
-    """An operation on lanes, or on lanes and a real number."""
-
-    @intrinsic
-    def apply(_: Any, left: Any, right: Any) -> Any:
-        return _operation(
-            next(kind for kind in (_complex, _wide, _real) if kind in (left, right)), (left, right), write
-        )
-
-    return apply
-
-
-def _teach(function: Any, for_lanes: Callable[..., Any], for_numbers: Callable[..., Any] | None = None) -> None:
-    """Tell numba what a function of two values does."""
-
-    def choose(left: Any, right: Any) -> Any:
-        chosen = for_lanes if {_real, _wide, _complex} & {left, right} else for_numbers
-        return (lambda left, right: chosen(left, right)) if chosen else None
-
-    overload(function, strict=False)(choose)
-
-
-_add = _binary(lambda code: code.sum(code.value(0), code.value(1), "fadd"))
-_subtract = _binary(lambda code: code.sum(code.value(0), code.value(1), "fsub"))
-_multiply = _binary(lambda code: code.product(code.value(0), code.value(1)))
-_teach(operator.add, _add)
-_teach(operator.iadd, _add)
-_teach(operator.sub, _subtract)
-_teach(operator.isub, _subtract)
-_teach(operator.mul, _multiply)
-_teach(operator.imul, _multiply)
-_teach(operator.truediv, _binary(lambda code: [code.builder.fdiv(part, *code.value(1)) for part in code.value(0)]))
-_teach(maximum, _binary(lambda code: code.choose(">")), max)
-_teach(minimum, _binary(lambda code: code.choose("<")), min)
-
-
-@overload(root, strict=False)
-def _choose_root(value: Any) -> Any:
-    return (lambda value: _root(value)) if value == _real else (lambda value: np.sqrt(value))
-
-
-overload(load, strict=False)(lambda array, index: lambda array, index: _load(array, index))
-overload(load_wide, strict=False)(lambda array, index: lambda array, index: _load_wide(array, index))
-overload(store, strict=False)(lambda array, index, value: lambda array, index, value: _store(array, index, value))
-overload(splat, strict=False)(lambda value: lambda value: _splat(value))
-overload(pair, strict=False)(lambda real, imaginary: lambda real, imaginary: _pair(real, imaginary))
-overload(conjugate, strict=False)(lambda value: lambda value: _conjugate(value))
-overload(power, strict=False)(lambda value: lambda value: _power(value))
-overload(across, strict=False)(lambda value: lambda value: _across(value))
+_for_numbers(root, lambda value: np.sqrt(value))
+_for_numbers(maximum, lambda a, b: max(a, b))
+_for_numbers(minimum, lambda a, b: min(a, b))

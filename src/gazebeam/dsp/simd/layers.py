@@ -3,7 +3,7 @@
 import numpy as np
 
 from gazebeam.dsp.jit import subkernel
-from gazebeam.dsp.simd.lanes import WIDE, load_wide, maximum, store
+from gazebeam.dsp.simd.lanes import WIDE, WIDEST, load_wide, maximum, splat_wide, store
 from gazebeam.dsp.simd.nonlinear import logistic, tanh
 from gazebeam.dsp.simd.planes import aligned
 from gazebeam.types import Real
@@ -14,7 +14,7 @@ TALL = 6  # likewise of a product over cells
 
 def row_width(cells: int) -> int:
     """To which the rows of a product over cells are padded."""
-    return -(-cells // WIDE) * WIDE
+    return -(-cells // (2 * WIDEST)) * 2 * WIDEST
 
 
 def pack_over_cells(weight: Real, bias: Real, cells: int) -> tuple[Real, Real]:
@@ -40,20 +40,21 @@ def dense_over_cells(weights: Real, bias: Real, inputs: Real, out: Real, least: 
     """max(W·x + b, least) for each column of (inputs, cells), with W and b from `pack_over_cells`."""
     for block in range(len(weights)):
         row = block * TALL
-        for k in range(0, inputs.shape[1], WIDE):
-            a0, a1, a2 = load_wide(bias, (row, k)), load_wide(bias, (row + 1, k)), load_wide(bias, (row + 2, k))
-            a3, a4, a5 = load_wide(bias, (row + 3, k)), load_wide(bias, (row + 4, k)), load_wide(bias, (row + 5, k))
+        for left in range(0, inputs.shape[1], 2 * WIDE):  # twelve sums keep the processor's multipliers busy
+            right = left + WIDE
+            a0 = a1 = a2 = a3 = a4 = a5 = b0 = b1 = b2 = b3 = b4 = b5 = splat_wide(0)
             for n in range(len(inputs)):
-                x = load_wide(inputs, (n, k))
-                a0 += weights[block, n, 0] * x
-                a1 += weights[block, n, 1] * x
-                a2 += weights[block, n, 2] * x
-                a3 += weights[block, n, 3] * x
-                a4 += weights[block, n, 4] * x
-                a5 += weights[block, n, 5] * x
-            sums = (a0, a1, a2, a3, a4, a5)
-            for offset in range(TALL):
-                store(out, (row + offset, k), maximum(sums[offset], least))
+                x, y = load_wide(inputs, (n, left)), load_wide(inputs, (n, right))
+                a0, b0 = a0 + weights[block, n, 0] * x, b0 + weights[block, n, 0] * y
+                a1, b1 = a1 + weights[block, n, 1] * x, b1 + weights[block, n, 1] * y
+                a2, b2 = a2 + weights[block, n, 2] * x, b2 + weights[block, n, 2] * y
+                a3, b3 = a3 + weights[block, n, 3] * x, b3 + weights[block, n, 3] * y
+                a4, b4 = a4 + weights[block, n, 4] * x, b4 + weights[block, n, 4] * y
+                a5, b5 = a5 + weights[block, n, 5] * x, b5 + weights[block, n, 5] * y
+            for k, sums in ((left, (a0, a1, a2, a3, a4, a5)), (right, (b0, b1, b2, b3, b4, b5))):
+                for offset in range(TALL):
+                    place = (row + offset, k)
+                    store(out, place, maximum(sums[offset] + load_wide(bias, place), least))
 
 
 @subkernel
