@@ -10,7 +10,7 @@ from gazebeam.dsp.convolution import convolve
 from gazebeam.dsp.filterbank import Filterbank
 from gazebeam.dsp.noise_floor import NoiseFloor
 from gazebeam.dsp.simd.band_networks import BandNetworks
-from gazebeam.training.directionality import forward
+from gazebeam.training.band_networks import forward
 
 
 def gaussian(*shape, seed=0):

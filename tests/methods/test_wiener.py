@@ -13,7 +13,7 @@ from gazebeam.methods.catalogue import METHODS
 from gazebeam.methods.estimators import SHIPPED, Estimators
 from gazebeam.methods.wiener import ideal_looks
 from gazebeam.scenes.speech import Speech
-from gazebeam.studies.post_filters import BETAS, Sweep, sweep_beta
+from gazebeam.studies.reproductions.post_filters import BETAS, Sweep, sweep_beta
 from gazebeam.training.mixtures import PAPER_ROOM, Recipe
 
 SINGLE = [name for name in METHODS if name.startswith("wiener")]

@@ -7,7 +7,7 @@ import gazebeam
 from gazebeam.dsp.simd.band_networks import BandNetworks
 from gazebeam.methods.estimators import Estimators
 from gazebeam.scenes.speech import BUILT_IN, Speech
-from gazebeam.training.directionality import fit_networks
+from gazebeam.training.band_networks import fit_networks
 from gazebeam.training.mixtures import PAPER_ROOM, Recipe
 
 

@@ -38,7 +38,8 @@ def import_(
     refuse_overwriting(
         [output], [*sources, *(file for source in sources if source.is_dir() for file in source.glob("*.wav"))]
     )
-    write_sofa(output, array := import_array(sources, positive, mics, swap_sides=swap_sides, ahead_deg=ahead_deg))
+    array = import_array(sources, positive, mics, swap_sides=swap_sides, ahead_deg=ahead_deg)
+    write_sofa(output, array)
     print(f"Wrote {len(array.azimuth_deg)} directions of {', '.join(array.mics)}.")
 
 
@@ -68,10 +69,13 @@ def plot(
     from gazebeam.arrays.matching import match_array
     from gazebeam.arrays.sofa import read_array
     from gazebeam.files.output import refuse_overwriting, replacing
+    from gazebeam.report.figures import rendered
     from gazebeam.report.patterns import pattern_figure
 
-    if output.suffix.lower() not in (".png", ".pdf", ".svg"):
+    kind = output.suffix.lower().removeprefix(".")
+    if kind not in ("png", "pdf", "svg"):
         raise InputError(f"Cannot draw {output}. End its name in .png, .pdf or .svg.")
     refuse_overwriting([output], [array])
     with replacing(output) as draft:
-        pattern_figure(match_array(read_array(array) if array else None, mics), azimuth_deg).savefig(draft, dpi=120)
+        figure = pattern_figure(match_array(read_array(array) if array else None, mics), azimuth_deg)
+        draft.write_bytes(rendered(figure, kind))

@@ -29,11 +29,11 @@ def reproduce(
 ) -> None:
     """Repeat an experiment of the papers."""
     from gazebeam.parallel import Workers
-    from gazebeam.studies.reproduction import Reproduction
+    from gazebeam.studies.reproductions.common import Reproduction
 
     if train_speech and experiment != Experiment.DIRECTIONALITY:
         raise InputError(f"{experiment} trains nothing on speech. Leave --train-speech out.")
     with progress_bar("Reproducing") as show:
         job = Reproduction(output, array, speech, train_speech, quick, Workers(jobs, scheduler), show)
-        import_module(f"gazebeam.studies.{experiment}").reproduce(job)
+        import_module(f"gazebeam.studies.reproductions.{experiment}").reproduce(job)
     print(f"Wrote summary.csv, results.csv and report.html in {output}.")

@@ -1,43 +1,39 @@
 """Plots of one metric's means with 95 % intervals: as they are on the left, and less `noisy` on the right."""
 
+import math
 import textwrap
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import XAxis, YAxis
 from matplotlib.figure import Figure
 
 from gazebeam.report.labels import gain_label, key_label, metric_label
 from gazebeam.report.page import literal
 from gazebeam.report.results import NOISY, Mean, Score, by_method, difference, grouped, mean
+from gazebeam.report.style import WIDTH_IN, add_grid, add_legend, series_style
 from gazebeam.types import Real
 
-_WIDTH_IN = 7.2  # a journal's two columns, so that the text keeps its size in print
-_MARKERS = "os^vDP*X"
-# Okabe and Ito's colours, which colour-blind readers can tell apart, without the yellow.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _MOST_TICKS = 7
 _LEAST_GAP = 0.05  # of the axis; values that lie closer are spaced evenly instead
 _SPREAD = 0.5  # of the gap between two values, over which their intervals are set side by side
-_LEGEND_LETTERS = 80  # in one row
 
 
 def metric_figures(parts: Sequence[tuple[Sequence[Score], str | None]]) -> list[Figure]:
     """For each part of one metric's scores, a figure against its swept key if it has one. All share their scales."""
     figures = [_sweep_figure(scores, key) if key else _method_figure(scores) for scores, key in parts]
+    every_axis = [axis for figure in figures for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)]
     for side in ("means", "gains"):
-        scales = [
-            axis
-            for figure in figures
-            for axes in figure.axes
-            for axis in (axes.xaxis, axes.yaxis)
-            if axis.get_gid() == side
-        ]
-        limits = np.array([axis.get_view_interval() for axis in scales])
-        for axis in scales:
-            axis.axes.set(**{f"{axis.axis_name}lim": (limits.min(), limits.max())})
+        _share_scale([axis for axis in every_axis if axis.get_gid() == side])
     return figures
+
+
+def _share_scale(shared: Sequence[XAxis | YAxis]) -> None:
+    limits = np.array([axis.get_view_interval() for axis in shared])
+    for axis in shared:
+        axis.axes.set(**{f"{axis.axis_name}lim": (limits.min(), limits.max())})
 
 
 def _sweep_figure(scores: Sequence[Score], key: str) -> Figure:
@@ -50,7 +46,7 @@ def _sweep_figure(scores: Sequence[Score], key: str) -> Figure:
     values = sorted(values) if numeric else values
     places = _places(values) if numeric else np.arange(len(values))
     gap = np.diff(places).min() if len(places) > 1 else 1
-    figure = Figure(figsize=(_WIDTH_IN, 1 + 2.2 * len(fittings)), layout="constrained")
+    figure = Figure(figsize=(WIDTH_IN, 1 + 2.2 * len(fittings)), layout="constrained")
     panels = figure.subplots(len(fittings), len(sides), sharex=True, sharey="col", squeeze=False)
     for (fitting, own), row in zip(fittings.items(), panels, strict=True):
         points = {value: _means(group) for value, group in grouped(own, lambda s: s.condition.swept[key]).items()}
@@ -62,11 +58,11 @@ def _sweep_figure(scores: Sequence[Score], key: str) -> Figure:
             axes.set_title(literal(fitting), loc="left", fontsize="medium")
             axes.set_ylabel(textwrap.fill(label, 28))
             axes.yaxis.set_gid(side)
-            _finish(axes, "y")
+            add_grid(axes, "y")
     for axes in panels[-1]:
         _mark_values(axes, places, values)
         axes.set(xlabel=literal(key_label(key)), xlim=(places[0] - gap / 2, places[-1] + gap / 2))
-    _add_legend(figure)
+    add_legend(figure)
     return figure
 
 
@@ -75,7 +71,7 @@ def _method_figure(scores: Sequence[Score]) -> Figure:
     fittings = grouped(scores, lambda score: score.condition.fitting)
     methods = list(grouped(scores, lambda score: score.method))
     sides = _sides(scores)
-    figure = Figure(figsize=(_WIDTH_IN, 1.1 + len(methods) * (0.22 + 0.08 * len(fittings))), layout="constrained")
+    figure = Figure(figsize=(WIDTH_IN, 1.1 + len(methods) * (0.22 + 0.08 * len(fittings))), layout="constrained")
     panels = figure.subplots(1, len(sides), sharey=True, squeeze=False)[0]
     for index, ((fitting, own), shift) in enumerate(zip(fittings.items(), _shifts(len(fittings)), strict=True)):
         means = _means(own)
@@ -86,10 +82,10 @@ def _method_figure(scores: Sequence[Score]) -> Figure:
             )
             axes.set_xlabel(textwrap.fill(label, 32))
             axes.xaxis.set_gid(side)
-            _finish(axes, "x")
+            add_grid(axes, "x")
     panels[0].set_yticks(range(len(methods)), [literal(textwrap.fill(method, 30)) for method in methods])
     panels[0].set_ylim(len(methods) - 0.5, -0.5)
-    _add_legend(figure)
+    add_legend(figure)
     return figure
 
 
@@ -109,11 +105,13 @@ def _means(scores: Sequence[Score]) -> dict[str, dict[str, Mean]]:
 
 
 def _places(values: Sequence[float]) -> Real:
+    """Where ascending numbers stand along the axis."""
     crowded = len(values) > 1 and np.diff(values).min() < _LEAST_GAP * np.ptp(values)
     return np.arange(len(values), dtype=float) if crowded else np.array(values, float)
 
 
 def _shifts(count: int) -> Real:
+    """How far each series is moved aside, as a share of the gap between two values."""
     return np.asarray(_SPREAD / max(count, 3) * (np.arange(count) - (count - 1) / 2))
 
 
@@ -124,25 +122,11 @@ def _mark_values(axes: Axes, places: Real, values: Sequence[Any]) -> None:
         slanted = len(values) * max(map(len, labels)) > 30
         axes.set_xticks(places, labels, rotation=30 * slanted, ha="right" if slanted else "center")
         return
-    step = -(-len(values) // _MOST_TICKS)
+    step = math.ceil(len(values) / _MOST_TICKS)
     axes.set_xticks(places[::step], [f"{value:g}".replace("-", "−") for value in values[::step]])
     axes.set_xticks(places, minor=True)
 
 
 def _style(name: str, index: int) -> dict[str, Any]:
-    colour = "0.5" if name == NOISY else _COLOURS[index % len(_COLOURS)]
-    marker = _MARKERS[index % len(_MARKERS)]
-    return {"label": literal(name), "color": colour, "marker": marker, "markersize": 4, "linewidth": 1.1}
-
-
-def _finish(axes: Axes, value_axis: Any) -> None:
-    axes.grid(axis=value_axis, color="0.9")
-    axes.spines[["top", "right"]].set_visible(False)
-
-
-def _add_legend(figure: Figure) -> None:
-    handles, labels = figure.axes[0].get_legend_handles_labels()
-    labels = [textwrap.fill(label, _LEGEND_LETTERS) for label in labels]
-    columns = max(1, _LEGEND_LETTERS // (max(map(len, labels)) + 6))
-    figure.set_figheight(figure.get_figheight() + 0.22 * ((len(labels) - 1) // columns))
-    figure.legend(handles, labels, loc="outside upper center", ncols=columns, frameon=False, columnspacing=1.2)
+    """`noisy` is always grey."""
+    return series_style(name, index) | ({"color": "0.5"} if name == NOISY else {})

@@ -1,4 +1,4 @@
-"""Training the estimators of Woodruff and Wang, §3.2. The networks are small enough for NumPy."""
+"""Training the estimators of Woodruff and Wang, §3.2."""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -10,20 +10,17 @@ from gazebeam.arrays.sofa import read_array
 from gazebeam.dsp import cues
 from gazebeam.dsp.filterbank import Filterbank
 from gazebeam.files.output import refuse_overwriting, replacing
-from gazebeam.methods.estimators import BANDS, FRAME_S, NODES_A_FEATURE, RATE, Estimators
+from gazebeam.methods.estimators import BANDS, FRAME_S, RATE, Estimators
 from gazebeam.methods.snr import SMOOTHING_S, Features, four_mics
 from gazebeam.methods.wiener import ideal_looks
 from gazebeam.parallel import Workers
 from gazebeam.scenes.speech import Speech, speech_name
+from gazebeam.training.band_networks import fit_networks
 from gazebeam.training.mixtures import LEAD_IN_S, PAPER_ROOM, Recipe
 from gazebeam.types import Complex, Real
 
 MIXTURES, STEPS = 240, 4000
 _EVERY = 4  # frames; neighbours share most of their 20 ms
-_BATCH = 128
-_LEARNING_RATE = 0.02
-_MOMENTUM = 0.9  # Adam's usual β₁
-_SCALE_MEMORY = 0.999  # and β₂
 
 
 class Examples(NamedTuple):
@@ -111,44 +108,3 @@ def make_examples(recipe: Recipe) -> Examples:
 def _fit_set(task: tuple[str, Real, Real, int]) -> tuple[str, tuple[Real, Real]]:
     name, features, wanted, steps = task
     return name, fit_networks(features, wanted, steps)
-
-
-def fit_networks(features: Real, wanted: Real, steps: int) -> tuple[Real, Real]:
-    """Least squares by backpropagation with Adam, for all bands at once. Returns weights for `BandNetworks`."""
-    rng = np.random.default_rng(0)
-    frames, count, bands = features.shape
-    mean = features.mean(axis=0, dtype=float).T
-    scale = np.maximum(features.std(axis=0, dtype=float).T, 1e-3)
-    inputs = np.ones((frames, bands, count + 1), np.float32)
-    inputs[..., :-1] = (features.transpose(0, 2, 1) - mean.astype(np.float32)) / scale.astype(np.float32)
-    nodes = NODES_A_FEATURE * count
-    hidden = rng.normal(0, 1 / np.sqrt(count), (bands, count + 1, nodes)).astype(np.float32)
-    output = rng.normal(0, 0.3 / np.sqrt(nodes), (bands, nodes + 1)).astype(np.float32)
-    moments = [(np.zeros_like(weights), np.zeros_like(weights)) for weights in (hidden, output)]
-    for step in range(1, steps + 1):
-        batch = rng.integers(frames, size=_BATCH)
-        gradients = _gradients(inputs[batch].transpose(1, 0, 2), wanted[batch].T, hidden, output)
-        rate = _LEARNING_RATE * np.cos(np.pi / 2 * step / steps) ** 2
-        rate = float(rate * np.sqrt(1 - _SCALE_MEMORY**step) / (1 - _MOMENTUM**step))
-        for weights, gradient, (first, second) in zip((hidden, output), gradients, moments, strict=True):
-            first += (1 - _MOMENTUM) * (gradient - first)
-            second += (1 - _SCALE_MEMORY) * (gradient**2 - second)
-            weights -= rate * first / (np.sqrt(second) + 1e-8)
-    hidden[:, :-1] /= scale[..., None]  # so that the networks take the features as they are
-    hidden[:, -1] -= np.einsum("bf,bfn->bn", mean, hidden[:, :-1])
-    return hidden, output
-
-
-def forward(inputs: Real, hidden: Real, output: Real) -> tuple[Real, Real]:
-    """The hidden nodes and the logits, for (bands, batch, features + 1) inputs that end in 1."""
-    nodes = np.tanh(inputs @ hidden)
-    return nodes, (nodes @ output[:, :-1, None])[..., 0] + output[:, -1:]
-
-
-def _gradients(inputs: Real, wanted: Real, hidden: Real, output: Real) -> tuple[Real, Real]:
-    nodes, logits = forward(inputs, hidden, output)
-    estimate = 0.5 + 0.5 * np.tanh(logits / 2)
-    error = (estimate - wanted) * estimate * (1 - estimate)
-    of_output = np.column_stack([(error[:, None] @ nodes)[:, 0], error.sum(axis=1)])
-    of_hidden = (inputs * error[..., None]).transpose(0, 2, 1) @ (1 - nodes**2) * output[:, None, :-1]
-    return of_hidden, of_output

@@ -8,7 +8,7 @@ from gazebeam.report.labels import metric_label
 from gazebeam.report.plots import metric_figures
 from gazebeam.report.results import grouped, mean
 from gazebeam.report.study import add_examples, add_pooled_tables, opening
-from gazebeam.studies.reproduction import (
+from gazebeam.studies.reproductions.common import (
     FIGURE_KINDS,
     STUDY_FILES,
     SUBSTITUTES,

@@ -1,4 +1,4 @@
-"""The thesis's chapter 8: following a two-talker conversation with real, imperfect gaze behaviour."""
+"""The thesis's chapter 8: following a two-talker conversation with imperfect gaze."""
 
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from gazebeam.scenes.render import watch, without_bias
 from gazebeam.scenes.script import write_script
 from gazebeam.scenes.settings import SceneSettings
 from gazebeam.scenes.speech import Speech
-from gazebeam.studies.reproduction import (
+from gazebeam.studies.reproductions.common import (
     FIGURE_KINDS,
     STUDY_FILES,
     SUBSTITUTES,
@@ -27,7 +27,8 @@ from gazebeam.training.gaze_table import fit_gaze_table, looks_from_voices
 
 _TABLES = "gaze-tables/listener-{listener}.npz"
 _FITTING_SEEDS_FROM = 1001  # other trials than those that are scored
-_METRICS, _MICS = ("estoi", "segsnr_db"), (2, 4, 6)
+_METRICS = ("estoi", "segsnr_db")
+_MICS = (2, 4, 6)
 _TABLE_8_1 = {  # for each of _METRICS, then of _MICS
     "mvdr-ideal": ((0.468, 0.566, 0.623), (-9.466, -6.508, -4.324)),
     "bayes-audio-gaze": ((0.439, 0.462, 0.467), (-9.265, -6.894, -5.461)),
@@ -96,7 +97,8 @@ def _write(results: Results, folder: Path) -> None:
 def _fit_tables(job: Reproduction, trials: int, tables: list[Path]) -> None:
     """A table for each listener (§7.4.2)."""
     scene = SceneSettings.parse(_scene(job), "--speech")
-    speech, azimuth_deg = Speech.find(scene.speech), np.array([talker.azimuth_deg for talker in scene.talkers])
+    speech = Speech.find(scene.speech)
+    azimuth_deg = np.array([talker.azimuth_deg for talker in scene.talkers])
     scenes = [scene.model_copy(update={"seed": _FITTING_SEEDS_FROM + trial}) for trial in range(trials)]
     scripts = [write_script(one, speech) for one in scenes]
     for number, table in enumerate(tables, 1):
@@ -120,7 +122,10 @@ def _row(
     row = [" − ".join(methods)]
     for mics in counts:
         own = [scores[method, mics, metric] for method in methods]
-        ours = mean(*own) if len(own) == 1 else difference(*own)
-        first, *other = (_published(method, mics, metric) for method in methods)
-        row += [str(ours), "" if first is None else f"{first - sum(filter(None, other)):.3f}"]
+        published = np.array([_published(method, mics, metric) for method in methods], float)
+        if len(methods) == 1:
+            ours, theirs = mean(*own), published[0]
+        else:
+            ours, theirs = difference(*own), published[0] - published[1]
+        row += [str(ours), "" if np.isnan(theirs) else f"{theirs:.3f}"]
     return row

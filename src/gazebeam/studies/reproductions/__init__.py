@@ -1,0 +1,1 @@
+"""The papers' experiments. Each module with a function `reproduce` is one choice of `gazebeam reproduce`."""
