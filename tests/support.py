@@ -14,6 +14,13 @@ needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the measured data
 SIX = ("left-front", "left-rear", "right-front", "right-rear", "left-canal", "right-canal")
 
 
+def link(path, target):
+    try:
+        path.symlink_to(target)
+    except OSError:
+        pytest.skip("Windows lets only some users make links")
+
+
 @cache
 def short_scene():
     """Two talkers in babble for 5 s."""

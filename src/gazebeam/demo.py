@@ -78,7 +78,7 @@ def run_demo(folder: Path) -> dict[str, dict[str, float]]:
         files = {"audio": MICROPHONES, "gaze": "gaze.csv", "output": "enhanced.wav", "report": "report.html"}
         enhance_file(Job.parse(files, "The demo", draft))  # the report, as `enhance --report` writes it
         scores = {name: _scores(clean, audio) for name, audio in heard.items()}
-        (draft / "scores.json").write_text(json.dumps(scores, indent=2) + "\n")
+        (draft / "scores.json").write_text(json.dumps(scores, indent=2) + "\n", encoding="utf-8")
         (draft / "posterior.png").write_bytes(_posterior_picture(steps, gaze, wanted))
     return scores
 

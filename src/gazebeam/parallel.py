@@ -17,6 +17,7 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _CONNECT_S = 10
+_WAKE_S = 0.5  # on Windows, Ctrl-C cannot interrupt a wait that has no end
 _IDLE_S = 20  # after which the workers of a killed study leave
 _QUEUED_LOCALLY, _QUEUED_ON_CLUSTER = 2, 1024  # the first for each core
 
@@ -43,7 +44,7 @@ class Workers:
                 }
                 if not running:
                     return
-                done, running = wait(running, return_when=FIRST_COMPLETED)
+                done, running = wait(running, _WAKE_S, return_when=FIRST_COMPLETED)
                 # Failures last, so that what finished beside one is not lost.
                 yield from (future.result() for future in sorted(done, key=lambda future: bool(future.exception())))
 

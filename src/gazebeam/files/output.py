@@ -1,16 +1,17 @@
 """Output that appears whole or not at all, and never in place of a user's own file in a folder."""
 
+import logging
 import os
-import shutil
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import Any, Self, TypeVar
 
 from gazebeam.errors import InputError
+from gazebeam.files.drafts import LockedOutputs, draft_folder, is_locked, put_in_place, require_unlocked
 from gazebeam.files.ledger import Ledger
 
-_SCRATCH = ".gazebeam-"
+Writer = TypeVar("Writer")
 
 
 @contextmanager
@@ -23,12 +24,29 @@ def replacing(path: Path) -> Iterator[Path]:
         raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist.")
     if not os.access(target if target.exists() else target.parent, os.W_OK):
         raise InputError(f"Cannot write {path}: permission denied. Choose another place.")
-    with TemporaryDirectory(prefix=_SCRATCH, dir=target.parent) as scratch:
-        draft = Path(scratch) / path.name
+    with draft_folder(target.parent) as scratch:
+        draft = scratch / path.name
         yield draft
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+        put_in_place(draft, target)
+
+
+class Outputs:
+    """An ExitStack of files that are written side by side. One that is locked at the end costs none of the others."""
+
+    def __init__(self) -> None:
+        self._stack = ExitStack()
+        self._locked = LockedOutputs()
+
+    def add(self, output: AbstractContextManager[Writer]) -> Writer:
+        self._stack.enter_context(self._locked.noting())
+        return self._stack.enter_context(output)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self._stack.__exit__(*error)
+        self._locked.raise_any()
 
 
 class Claim:
@@ -59,22 +77,26 @@ class Claim:
 
     def publish(self, names: Iterable[str]) -> None:
         """Move finished drafts into the folder now, where they stay even if the command fails later."""
-        names = list(names)
-        self.require_free(names)  # again, since the work may have taken hours
-        for name in names:
+        locked = {name: is_locked(self.folder / name) for name in names}
+        self.require_free(name for name in locked if not locked[name])  # again, since the work may have taken hours
+        outputs = LockedOutputs()
+        for name in locked:
             target = self.folder / name
             make_folder(target.parent)
-            if target.exists():
-                shutil.copymode(target, self.draft / name)
             self._ledger.add(name, self.draft / name, self._command)
-            (self.draft / name).replace(target)
             self._published.add(name)
+            with outputs.noting():
+                put_in_place(self.draft / name, target, locked=locked[name])
+        outputs.raise_any()
 
     def remove_stale(self, among: Iterable[str] | None = None) -> None:
         """Delete the unchanged files, of all or `among` some, that this command wrote earlier but not in this run."""
         for name in self._ledger.written_by(self._command, among) - self._published:
-            if self._ledger.vouches_for(name) and not self._is_input(self.folder / name):
-                (self.folder / name).unlink()
+            path = self.folder / name
+            if is_locked(path):
+                logging.getLogger("gazebeam").warning(f"{path} is of an earlier run. It stays, because it is locked.")
+            elif self._ledger.vouches_for(name) and not self._is_input(path):
+                path.unlink()
 
     def _is_input(self, path: Path) -> bool:
         return any(_identity(place) in self._inputs for place in (path, *path.resolve().parents))
@@ -94,8 +116,9 @@ def claiming(
     new_folders = [place for place in (folder, *folder.parents) if not place.exists()]
     make_folder(folder)
     try:
-        with TemporaryDirectory(prefix=_SCRATCH, dir=folder) as scratch:
-            claim = Claim(folder, Path(scratch).absolute(), command, inputs)
+        with draft_folder(folder) as scratch:
+            claim = Claim(folder, scratch, command, inputs)
+            require_unlocked(folder / name for name in names)
             claim.require_free(names)
             for name in names:
                 make_folder((claim.draft / name).parent)
@@ -128,17 +151,17 @@ def make_folder(folder: Path) -> None:
 def refuse_overwriting(
     outputs: Iterable[Path | None], inputs: Iterable[Path | None], remedy: str = "Choose another name."
 ) -> None:
-    """Stop if an output is an input or another output, under any name."""
+    """Stop if an output is an input or another output, under any name, or if it is locked."""
     taken = {_identity(path): "an input" for path in inputs if path}
     for output in filter(None, outputs):
         if role := taken.get(_identity(output)):
             raise InputError(f"The output {output} is also {role}, which would be lost. {remedy}")
         taken[_identity(output)] = "another output"
+        require_unlocked([output])
 
 
 def _identity(path: Path) -> object:
-    try:
-        status = path.stat()
-    except (OSError, ValueError):
-        return os.path.realpath(str(path).replace("\0", "")).casefold()  # some file systems ignore letter case
-    return status.st_dev, status.st_ino
+    with suppress(OSError, ValueError):
+        if (status := path.stat()).st_ino:  # some network drives on Windows give every file the number 0
+            return status.st_dev, status.st_ino
+    return os.path.realpath(str(path).replace("\0", "")).casefold()  # some file systems ignore letter case

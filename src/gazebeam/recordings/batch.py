@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from gazebeam.checks.doubts import Caller
 from gazebeam.errors import InputError
+from gazebeam.files.drafts import LockedError
 from gazebeam.files.manifests import read_manifest
 from gazebeam.files.output import claiming, refuse_overwriting
 from gazebeam.files.table_output import write_table
@@ -68,9 +69,12 @@ def run_batch(
         for done, status in enumerate(workers.run(partial(_attempt, method_files), tasks), 1):
             job = jobs[status.row]
             if status.status == "done":
-                claim.publish(names(job.outputs))
+                try:
+                    claim.publish(names(job.outputs))
+                    status = status._replace(output=str(job.output))
+                except LockedError as error:
+                    status = status._replace(status="failed", message=str(error))
                 claim.remove_stale(among=names([job.output.with_suffix(suffix) for suffix in EXTRAS.values()]))
-                status = status._replace(output=str(job.output))
             statuses.append(status._replace(message=status.message.replace(str(claim.draft), str(folder))))
             on_progress(done / len(jobs))
         rows = ((*status, __version__) for status in sorted(statuses))

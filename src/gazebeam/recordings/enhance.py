@@ -1,14 +1,13 @@
 """Enhancing a recording from file to file, in constant memory."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
 from pathlib import Path
 from typing import TypeVar
 
 from gazebeam.checks.doubts import Caller, stop_or_warn
 from gazebeam.engine import Enhancer, Steps, require_gaze
 from gazebeam.files.audio import audio_writer
-from gazebeam.files.output import refuse_overwriting, replacing
+from gazebeam.files.output import Outputs, refuse_overwriting, replacing
 from gazebeam.hearing.stage import HearingStage
 from gazebeam.methods.catalogue import find_method
 from gazebeam.recordings.facts import job_facts
@@ -61,12 +60,12 @@ def _run(
             _tell(on_input, sounds[0])
             yield sounds
 
-    with ExitStack() as outputs:
+    with Outputs() as outputs:
         if job.trace:
-            on_steps.append(outputs.enter_context(trace_writer(job.trace, enhancer.directions_deg, audio.duration_s)))
-        page = outputs.enter_context(replacing(job.report)) if job.report else None
+            on_steps.append(outputs.add(trace_writer(job.trace, enhancer.directions_deg, audio.duration_s)))
+        page = outputs.add(replacing(job.report)) if job.report else None
         *part_writers, write = (
-            outputs.enter_context(audio_writer(path, audio.rate, enhancer.channels, audio.samples))
+            outputs.add(audio_writer(path, audio.rate, enhancer.channels, audio.samples))
             for path in (*job.shadow_output, job.output)
         )
         on_output = [write]

@@ -60,7 +60,8 @@ class Speech:
 
 
 def audio_files(folder: Path) -> list[Path]:
-    files = sorted(f for f in folder.rglob("[!.]*") if f.suffix.lower() in _SUFFIXES and f.is_file())
+    found = (f for f in folder.rglob("[!.]*") if f.suffix.lower() in _SUFFIXES and f.is_file())
+    files = sorted(found, key=lambda file: file.parts)  # Windows orders paths otherwise, and would cast other voices
     if not files:
         raise InputError(f"{folder} is not a folder with audio files (WAV, FLAC, Ogg).")
     return files
