@@ -168,6 +168,7 @@ class Bench:
         self.answers += [(answer.name, *answer.values) for answer in report.answers]
         self.tap.note(report)
         self.tap.drain(report.blocks)
+        self.tap.recorder.close()
         return out
 
     def events(self, kind):

@@ -13,8 +13,10 @@ The examples of earlier releases' manuals, which tests/released/ keeps, are run 
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -24,7 +26,9 @@ EXTRAS = {"av", "clarity", "distributed", "pylsl", "pythonosc", "pyxdf", "soundd
 
 
 def run(folder: Path, *command: object, status: int = 0) -> str:
-    done = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, text=True)
+    program, *arguments = map(str, command)
+    program = shutil.which(program) or program  # Windows would look beside this Python first, and only then on PATH
+    done = subprocess.run([program, *arguments], cwd=folder, capture_output=True, text=True, errors="replace")
     if done.returncode != status:
         sys.exit(f"{shlex.join(map(str, command))}\n{done.stdout}{done.stderr}ended with {done.returncode}")
     return done.stdout + done.stderr
@@ -33,7 +37,8 @@ def run(folder: Path, *command: object, status: int = 0) -> str:
 def install(scratch: Path) -> None:
     """From git and then from a wheel, into an environment that all later commands use."""
     os.environ.pop("PYTHONPATH", None)
-    os.environ["PATH"] = f"{scratch / 'venv' / 'bin'}{os.pathsep}{os.environ['PATH']}"
+    scripts = sysconfig.get_path("scripts", "venv", {"base": str(scratch / "venv")})
+    os.environ["PATH"] = f"{scripts}{os.pathsep}{os.environ['PATH']}"
     run(scratch, sys.executable, "-m", "venv", "venv")
     run(scratch, "pip", "install", f"git+{ROOT.as_uri()}")
     assert "attend" in run(scratch, "gazebeam", "methods")

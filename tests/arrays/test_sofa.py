@@ -1,6 +1,5 @@
 """SOFA files as other software writes them."""
 
-import resource
 from dataclasses import replace
 
 import h5py
@@ -116,6 +115,7 @@ def test_level_is_the_plane_of_a_pitched_head(tmp_path):
 
 
 def test_a_file_for_each_degree_needs_few_open_files(tmp_path):
+    resource = pytest.importorskip("resource")
     for azimuth_deg in range(360):
         response = HEAD.responses[np.abs(wrap_deg(HEAD.azimuth_deg - azimuth_deg)).argmin()]
         soundfile.write(tmp_path / f"az_{azimuth_deg}.wav", response.T, HEAD.rate, "FLOAT")

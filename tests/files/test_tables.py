@@ -8,7 +8,7 @@ KEYS = ["audio", "gaze", "gaze_offset", "mics", "audiogram", "output"]
 
 
 def saved(tmp_path, text, encoding="utf-8"):
-    (tmp_path / "table.csv").write_text(text, encoding=encoding)
+    (tmp_path / "table.csv").write_text(text, encoding=encoding, newline="")
     return tmp_path / "table.csv"
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import soundfile
 from rig import Bench
+from support import link
 
 import gazebeam
 from gazebeam.live.exchange import GAZE, Exchange
@@ -20,7 +21,6 @@ def session(tmp_path):
     sounds = {"speech": SPEECH, "noise": NOISE, "mono": NOISE[:, 0], "silence": 0 * NOISE, "../outside": NOISE}
     for name, sound in sounds.items():
         soundfile.write(folder / f"{name}.wav", sound, 16_000, "FLOAT")
-    (folder / "link.wav").symlink_to(tmp_path / "outside.wav")
 
     def start(**options):
         bench = Bench(tmp_path / "take", stimuli=folder, osc_port=9000, **options)
@@ -90,7 +90,6 @@ def test_a_new_stimulus_cuts_the_last_one_short(session):
         (("/bypass", "yes"), "from 0 to 1"),
         (("/reset", 1), "Send it as: /reset"),
         (("/play", "../outside.wav"), "holds no"),
-        (("/play", "link.wav"), "holds no"),
         (("/play", "speech.wav", 60, 0, "..\\outside.wav"), "holds no"),
         (("/play", "a\0b"), "holds no"),
         (("/play", "."), "is a folder"),
@@ -114,11 +113,14 @@ def test_a_wrong_command_is_answered_and_recorded_and_its_bundle_does_nothing(se
     assert bench.chain.condition == 1
 
 
-def test_an_absolute_name_does_not_leave_the_folder(session, tmp_path):
+@pytest.mark.parametrize("linked", [False, True])
+def test_an_absolute_name_or_a_link_does_not_leave_the_folder(session, tmp_path, linked):
+    if linked:
+        link(tmp_path / "stimuli/link.wav", tmp_path / "outside.wav")
     bench = session()
-    bench.send(("/play", str(tmp_path / "outside.wav")))
+    bench.send(("/play", "link.wav" if linked else str(tmp_path / "outside.wav")))
     assert not bench.run(0.05).any()
-    assert bench.answers[0][0] == "/error"
+    assert (bench.answers[0][0], "holds no" in bench.answers[0][2]) == ("/error", True)
 
 
 def test_the_tone_has_its_level_in_one_ear_and_nothing_passes_the_ceiling(session, tmp_path):

@@ -1,8 +1,6 @@
 import json
 import os
-import pty
 import re
-import resource
 import shutil
 import signal
 import socket
@@ -26,7 +24,9 @@ import gazebeam
 from gazebeam.metrics.alignment import find_delay
 from gazebeam.scenes.files import write_scene
 
-needs_jack = pytest.mark.skipif(not shutil.which("jackd"), reason="JACK is absent: install jackd2 and libportaudio2")
+needs_jack = pytest.mark.skipif(
+    sys.platform != "linux" or not shutil.which("jackd"), reason="needs JACK on Linux: install jackd2 and libportaudio2"
+)
 udp_client = pytest.importorskip("pythonosc.udp_client", reason="the live extra is not installed")
 rig.confine_lsl()
 FAILS_AT_45 = """
@@ -97,6 +97,7 @@ def test_a_scene_through_jack_is_enhanced_as_it_is_from_files(command, tmp_path,
         session.send_signal(signal.SIGINT)
         figures = json.loads(session.communicate()[0])
     assert (session.returncode, figures["faults"], figures["delay_ms"]) == (0, 0, 4)
+    assert figures["devices"] == ["system, JACK Audio Connection Kit"]
     # When each angle arrives depends on the machine's load, so the files get the gaze as the engine saw it.
     start_s = np.flatnonzero(soundfile.read(take / "input.wav")[0][:, 0])[0] / 16_000
     seen = gazebeam.read_gaze(take / "gaze.csv").corrected(offset_s=-start_s)
@@ -286,8 +287,9 @@ def test_the_example_measures_thresholds_through_a_real_session(command, tmp_pat
     assert "matches" in command("replay", "run/take")[1]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no pseudo-terminals of this kind")
 def test_keys_work_in_a_terminal_that_shows_the_session(tmp_path):
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     terminal = {"stdin": theirs, "stderr": theirs, "env": os.environ | {"TERM": "xterm"}}
     with playing(tmp_path, "--gaze-keys", "--method", "bypass", **terminal) as session:
         screen = b""
@@ -302,8 +304,10 @@ def test_keys_work_in_a_terminal_that_shows_the_session(tmp_path):
     assert "condition,0,bypass" in (tmp_path / "take/events.csv").read_text()
 
 
-@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux, to limit another process's files")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux, to limit another process's files")
 def test_a_full_disk_stops_cleanly_and_keeps_what_was_recorded(command, tmp_path):
+    import resource
+
     with playing(tmp_path, "--method", "bypass") as session:
         rig.wait_for(lambda: (tmp_path / "take/output.wav").stat().st_size > 10_000)
         resource.prlimit(

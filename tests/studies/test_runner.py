@@ -1,6 +1,4 @@
 import csv
-import os
-import signal
 import sqlite3
 import subprocess
 import sys
@@ -133,7 +131,7 @@ def test_a_killed_study_resumes_where_it_was(tmp_path):
     ) as run:
         while calls(tmp_path) < 3 and run.poll() is None:
             time.sleep(0.02)
-        os.kill(run.pid, signal.SIGKILL)
+        run.kill()
     with closing(sqlite3.connect(tmp_path / "out/finished.sqlite")) as store:
         assert store.execute("SELECT count(*) FROM finished").fetchone() == (4,)
     (tmp_path / "calls.block").unlink()

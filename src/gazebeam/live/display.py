@@ -33,6 +33,7 @@ def view(monitor: Monitor, arrows: bool) -> Table:
     )
     rows.add_row("Limiter", Text(limiting, "red" if now.limiter_db >= NOTICEABLE_DB else ""))
     in_device = "an unknown time" if monitor.device_latency_s is None else f"{figures['device_delay_ms']:g} ms"
+    rows.add_row("Device", Text("\n".join(monitor.device_names) or "none"))
     rows.add_row("Delay", f"{figures['delay_ms']:g} ms, and {in_device} in the device")
     load = f"{figures['load_median']:.1%} median, {figures['load_99.9']:.1%} at the 99.9th percentile"
     rows.add_row("Load", load if monitor.real_time else f"{load}; no real-time priority")

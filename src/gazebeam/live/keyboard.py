@@ -19,6 +19,7 @@ ARROWS = "← → turn the gaze · ↑ ahead · ↓ no gaze"
 _STEP_DEG, _REACH_DEG = 15, 90
 _KEY = re.compile(r"\x1b[\[O][0-9;]*[~A-Za-z]|.", re.DOTALL)  # a terminal sends an arrow as an escape sequence
 _ARROW_ENDINGS = {"A": "up", "B": "down", "C": "right", "D": "left"}
+_WINDOWS_SPECIAL = re.compile("[\0\xe0](.)")  # Windows sends an arrow or a function key as two bytes
 _WINDOWS_ARROWS = {"H": "\x1b[A", "P": "\x1b[B", "M": "\x1b[C", "K": "\x1b[D"}
 
 
@@ -52,17 +53,32 @@ class Keys:
             self._steering.put(GAZE, np.clip(turned_deg, -_REACH_DEG, _REACH_DEG), lasting_s=np.inf)
 
 
+def has_keyboard() -> bool:
+    """Whether standard input is a terminal. Windows says so of NUL too, but then the keys are not for us."""
+    if not sys.stdin or not sys.stdin.isatty():
+        return False
+    if sys.platform == "win32":
+        import ctypes
+        import msvcrt
+
+        handle, mode = ctypes.c_void_p(msvcrt.get_osfhandle(sys.stdin.fileno())), ctypes.c_ulong()
+        return bool(ctypes.windll.kernel32.GetConsoleMode(handle, ctypes.byref(mode)))
+    return True
+
+
 @contextmanager
 def keyboard() -> Iterator[Callable[[], str]]:
     """Yield a function that returns what was typed since it was last called."""
-    if not sys.stdin or not sys.stdin.isatty():
+    if not has_keyboard():
         yield str
     elif sys.platform == "win32":
         import msvcrt
 
         def typed() -> str:
-            key = msvcrt.getwch() if msvcrt.kbhit() else ""
-            return _WINDOWS_ARROWS.get(msvcrt.getwch(), "") if key in ("\0", "\xe0") else key
+            waiting = b""
+            while msvcrt.kbhit():
+                waiting += msvcrt.getch()
+            return _WINDOWS_SPECIAL.sub(lambda key: _WINDOWS_ARROWS.get(key[1], ""), waiting.decode("latin-1"))
 
         yield typed
     else:

@@ -1,5 +1,6 @@
 """What the two processes send each other through their pipe."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from gazebeam.live.events import Timed
@@ -28,6 +29,7 @@ class Answer(NamedTuple):
 
 class Started(NamedTuple):
     device_latency_s: float | None  # None if it is unknown
+    device_names: Sequence[str]
 
 
 class Report(NamedTuple):

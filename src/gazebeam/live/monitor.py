@@ -1,5 +1,6 @@
 """What is known of a running session: its latest state, and its figures so far."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,6 +48,7 @@ class Monitor:
         self.chain, self.journal = chain, journal
         self.state: State | None = None
         self.device_latency_s: float | None = None
+        self.device_names: Sequence[str] = ()
         self.real_time = False
         self.ignored_messages = 0
         self.limiter_most_db = 0.0
@@ -82,6 +84,7 @@ class Monitor:
             "gazebeam": __version__,
             "duration_s": round(blocks * self._block_s, 2),
             "delay_ms": round(1000 * self.chain.conditions.delay / self.chain.settings.rate, 2),
+            "devices": list(self.device_names),
             "device_delay_ms": self.device_latency_s and round(1000 * self.device_latency_s, 2),
             "real_time_priority": self.real_time,
             "load_median": float(median),

@@ -51,7 +51,8 @@ class _Route:
             self._decode = decoder(self._layout or _DEGREES[self.which], self.address, [""] * len(values))
             self._count = len(values)
         with np.errstate(all="ignore"):
-            return self._decode(np.array([values], float), np.array([time.monotonic()]))
+            now_s = time.perf_counter()  # on Windows, the monotonic clock can be too coarse for a gyroscope
+            return self._decode(np.array([values], float), np.array([now_s]))
 
 
 def _routes(settings: LiveSettings) -> list[_Route]:

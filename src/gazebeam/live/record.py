@@ -4,7 +4,7 @@ import csv
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,10 @@ class Recorder:
     def __init__(self, folder: Path, chain: Chain, settings: LiveSettings) -> None:
         self._folder, self._chain, self._settings = folder, chain, settings
         self._last: dict[str, float] = {}  # the notes of the last block written
+        self._held = ExitStack()
+
+    def close(self) -> None:
+        self._held.close()
 
     def write(self, blocks: Blocks, events: Iterable[Timed]) -> None:
         """The tables first and the output last, so that whatever output there is can be made again."""
@@ -90,6 +94,9 @@ class Recorder:
             soundfile.SoundFile(path, "w", self._settings.rate, channels, "FLOAT", format="RF64").close()
         self._append("gaze.csv", [GAZE_COLUMNS])
         self._append("events.csv", [EVENT_COLUMNS])
+        # On Windows, a spreadsheet or a player that opens a file can forbid writing to it, unless a writer came first.
+        for name in ("input.wav", "output.wav", "gaze.csv", "events.csv"):
+            self._held.enter_context((self._folder / name).open("ab"))
 
     def _portable(self) -> dict[str, Any]:
         """The settings, with a copy in the folder of each file that they name."""

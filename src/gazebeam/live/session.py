@@ -76,7 +76,7 @@ def run_live(settings: LiveSettings) -> dict[str, Any]:
             tap.watcher = Watcher(chain, settings.streams_gaze, {doubt.kind for doubt in doubts})
             _start(tap.watcher, stack)
         if settings.record:
-            tap.recorder = Recorder(settings.record, chain, settings)
+            tap.recorder = stack.enter_context(closing(Recorder(settings.record, chain, settings)))
         keys = Keys(len(chain.conditions.names), chain.array.ears, exchange if settings.gaze_keys else None)
 
         stack.callback(lambda: tap.drain(link.blocks))
@@ -112,7 +112,8 @@ def _attend_to(
                     return
                 with suppress(InputError):  # a key that is held down while the audio process is busy
                     link.send(Request((command,)))
-            monitor.device_latency_s = link.started.device_latency_s if link.started else None
+            if link.started:
+                monitor.device_latency_s, monitor.device_names = link.started
             tap.drain(link.blocks)
             if screen.console.is_terminal:
                 screen.update(view(monitor, settings.gaze_keys), refresh=True)

@@ -80,10 +80,13 @@ class Stimuli:
         return speech, mixture - speech
 
     def _find(self, name: str) -> Path:
+        path = self._folder / name.replace("\\", "/")
         try:
-            path = (self._folder / name.replace("\\", "/")).resolve()
-            if path.is_relative_to(self._folder) and path.exists():
-                return path
+            # Windows would contact the host of a network path to resolve it, so another drive is not even looked at.
+            if path.drive.lower() == self._folder.drive.lower():
+                path = path.resolve()
+                if path.is_relative_to(self._folder) and path.exists():
+                    return path
         except (OSError, RuntimeError, ValueError):  # a name that no file can have, or a loop of links
             pass
         raise InputError(f"The folder of stimuli holds no '{name}'. Give a name within it, with its ending.")

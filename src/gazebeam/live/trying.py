@@ -1,11 +1,11 @@
 """A first try without a tracker or microphones: a recording in a loop, and the arrow keys for gaze."""
 
 import logging
-import sys
 from pathlib import Path
 
 from gazebeam.errors import InputError
 from gazebeam.files.audio import AudioReader
+from gazebeam.live.keyboard import has_keyboard
 from gazebeam.live.session import run_live
 from gazebeam.live.settings import LiveSettings
 
@@ -14,7 +14,7 @@ _BLOCK_S = 0.016  # the delay does not matter here, and long blocks are safe on 
 
 def try_out(microphones: Path, *, device: str | None = None) -> None:
     """Play the file through the default method, on the default output unless `device` is given, until q is pressed."""
-    if not sys.stdin or not sys.stdin.isatty():
+    if not has_keyboard():
         raise InputError("Steering with the arrow keys needs a terminal. Run the command in one.")
     rate = AudioReader(microphones).rate
     options = {"play": microphones, "loop": True, "gaze_keys": True, "device": device, "checks": False}

@@ -147,7 +147,7 @@ def _play(
         device = open_device(settings, channels, ears, desk.callback)
     try:
         with suppress(EOFError, OSError):
-            parent.send(Started(device.latency_s))
+            parent.send(Started(device.latency_s, device.names))
             while not desk.ending and not desk.callback.error:
                 if parent.poll(_BUSY_REPORT_S if desk.callback.jobs else _REPORT_S):
                     desk.obey(parent.recv())
