@@ -68,11 +68,12 @@ def stored(options: argparse.Namespace, keys: dict, without_voices: tuple[str, .
     """The scene with these keys on top of measured-head.toml. `without_voices` names speech files to leave out."""
     folder = options.folder / hashlib.sha256(repr([BASE | keys, without_voices]).encode()).hexdigest()[:12]
     if not folder.exists():
-        from gazebeam.scenes.files import write_scene
+        from gazebeam.scenes.files import simulate_into
+        from gazebeam.scenes.settings import SceneSettings
         from gazebeam.scenes.speech import Speech
 
         voices = [voice for voice in Speech.find(BASE["speech"]).voices if voice.files[0].stem not in without_voices]
-        write_scene(folder, gazebeam.simulate(BASE | keys, speech=Speech(tuple(voices))))
+        simulate_into(folder, SceneSettings.parse(BASE | keys, "The scene"), Speech(tuple(voices)))
     return StoredScene(folder, options.measured)
 
 

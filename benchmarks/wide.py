@@ -16,7 +16,7 @@ from gazebeam.methods.catalogue import METHODS
 from gazebeam.metrics.catalogue import METRICS
 from gazebeam.recordings.enhance import enhance_file
 from gazebeam.recordings.settings import Job
-from gazebeam.scenes.files import write_scene
+from gazebeam.scenes.files import simulate_into
 
 FOUR = ("left-front", "left-rear", "right-front", "right-rear")
 LAYOUTS = {2: FOUR[:2], 4: FOUR, 6: (*FOUR, "left-canal", "right-canal"), 8: MIC_NAMES}
@@ -96,7 +96,7 @@ def main() -> None:
     for metric in METRICS.keys() - {"haspi", "mbstoi"}:
         timed(f"score {metric}", partial(gazebeam.score, scene.target, scene.mixture[:, ::2], 16_000, metric))
     with TemporaryDirectory() as scratch:
-        write_scene(folder := Path(scratch), scene)
+        simulate_into(folder := Path(scratch), scene.settings)
         for extra in ({}, {"trace": "trace.csv"}, {"report": "report.html"}):
             job = Job.parse({"audio": "mixture.wav", "gaze": "gaze.csv", "output": "out.wav"} | extra, "", folder)
             timed(f"a file to a file {', '.join(extra)}", partial(enhance_file, job))

@@ -11,14 +11,14 @@ from support import SIX, short_scene, write_sofa
 
 import gazebeam
 from gazebeam.methods.catalogue import METHODS
-from gazebeam.scenes.files import write_scene
+from gazebeam.scenes.files import simulate_into
 
 ENHANCE = ("enhance", "mixture.wav", "-o", "out.wav")
 
 
 @pytest.fixture
 def scene(tmp_path):
-    write_scene(tmp_path, short_scene())
+    simulate_into(tmp_path, short_scene().settings)
     return short_scene()
 
 

@@ -95,3 +95,22 @@ def test_a_doubtful_audiogram_is_refused(tmp_path, text, message):
 def test_the_reported_audiograms(name, hz, gain_db):
     gains_db = nal_rp_db(read_audiogram(SHARED.parent / "cases" / f"audiogram-{name}.csv", "left"))
     assert np.interp(hz, FREQUENCIES_HZ, gains_db) == pytest.approx(gain_db)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("ears.csv", "frequency_hz,left_db_hl,right_db_hl\n250,40,0\n6000,40,0\n"),
+        ("ears.csv", "ear,250,1000,6000\nleft,40,40,40\nright,0,0,0\n"),
+        (
+            "ears.json",
+            '{"L1": {"audiogram_cfs": [250, 6000], "audiogram_levels_l": [40, 40], "audiogram_levels_r": [0, 0]}}',
+        ),
+    ],
+)
+def test_inspect_shows_the_prescribed_gains(command, tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    facts = json.loads(command("inspect", name, "--json")[1])
+    at_1_khz = facts["frequency_hz"].index(1000)
+    assert (facts["left_db_hl"][at_1_khz], facts["left_gain_db"][at_1_khz]) == (40, 19.4)  # 0.05·120 + 0.31·40 + 1
+    assert not any(facts["right_gain_db"])

@@ -4,10 +4,10 @@ import soundfile
 from rig import Bench
 from support import link
 
-import gazebeam
 from gazebeam.live.exchange import GAZE, Exchange
 from gazebeam.live.keyboard import Keys
-from gazebeam.scenes.files import write_scene
+from gazebeam.scenes.files import simulate_into
+from gazebeam.scenes.settings import SceneSettings
 
 RNG = np.random.default_rng(0)
 SPEECH = RNG.normal(0, 0.01, (9600, 4)) * (np.arange(9600) >= 5120)[:, None]  # after a pause
@@ -50,7 +50,7 @@ def test_a_stimulus_plays_at_its_level_and_snr_from_the_sample_in_the_reply(sess
 
 def test_a_simulated_scene_plays_at_another_snr(session, tmp_path):
     keys = {"duration_s": 1, "lead_in_s": 0.4, "talkers": [{"azimuth_deg": 30}], "noise": {"kind": "speech-shaped"}}
-    write_scene(tmp_path / "stimuli/scene", gazebeam.simulate(keys))
+    simulate_into(tmp_path / "stimuli/scene", SceneSettings.parse(keys, "The scene"))
     bench = session()
     for snr_db in (20, -5):
         bench.send(("/play", "scene", 60, snr_db))

@@ -22,7 +22,7 @@ from support import estoi_gain, short_scene
 
 import gazebeam
 from gazebeam.metrics.alignment import find_delay
-from gazebeam.scenes.files import write_scene
+from gazebeam.scenes.files import simulate_into
 
 needs_jack = pytest.mark.skipif(
     sys.platform != "linux" or not shutil.which("jackd"), reason="needs JACK on Linux: install jackd2 and libportaudio2"
@@ -127,7 +127,8 @@ def test_a_vanished_device_ends_the_session_with_a_message():
 
 
 def test_replayed_files_give_what_enhance_gives_and_the_record_is_self_contained(command, tmp_path):
-    write_scene(tmp_path, scene := short_scene())
+    scene = short_scene()
+    simulate_into(tmp_path, scene.settings)
     options = (
         "--play",
         "mixture.wav",

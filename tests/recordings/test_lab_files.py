@@ -13,7 +13,7 @@ from support import estoi_gain, short_scene
 import gazebeam
 from gazebeam.recordings.channels import open_channels
 from gazebeam.recordings.sync import align_by_sound
-from gazebeam.scenes.files import write_scene
+from gazebeam.scenes.files import simulate_into
 
 ENHANCE = ("enhance", "mixture.wav", "-o", "out.wav")
 
@@ -37,7 +37,7 @@ def seen_gaze():
 
 @pytest.fixture
 def scene(tmp_path):
-    write_scene(tmp_path, sided())
+    simulate_into(tmp_path, sided().settings)
     (tmp_path / "tracker").mkdir()
     return sided()
 
@@ -148,7 +148,7 @@ def test_claritys_files_of_pairs_are_joined_and_channels_can_be_skipped(command,
 
 def test_the_report_says_prominently_that_gaze_is_mirrored_and_keeps_names_as_text(command, tmp_path):
     scene = gazebeam.simulate({"duration_s": 50, "noise": {"azimuths_deg": [180]}, "snr_db": 10})
-    write_scene(tmp_path, scene)
+    simulate_into(tmp_path, scene.settings)
     soundfile.write("<b>.wav", scene.mixture[:, [2, 3, 0, 1]], 16_000)
     status, _, message = command(
         "enhance", "<b>.wav", "-o", "out.wav", "--gaze", "gaze.csv", "--report", "r.html", "--method", "mvdr-gaze"

@@ -9,8 +9,9 @@ import soundfile
 from support import short_scene
 
 import gazebeam
+from gazebeam.recordings.inspection import inspect_file
 from gazebeam.recordings.settings import GazeSource
-from gazebeam.scenes.files import write_scene
+from gazebeam.scenes.files import simulate_into
 
 ENHANCE = ("enhance", "mixture.wav", "-o", "out.wav")
 BYPASS = (*ENHANCE, "--method", "bypass")
@@ -34,7 +35,7 @@ QUIETER = ("--method", "mine.Quieter", "--method-file", "mine.py")
 
 @pytest.fixture(autouse=True)
 def scene(tmp_path):
-    write_scene(tmp_path, short_scene())
+    simulate_into(tmp_path, short_scene().settings)
     (tmp_path / "mine.py").write_text(MINE)
     return short_scene()
 
@@ -153,3 +154,11 @@ def test_a_pair_of_times_is_read_as_single_numbers_are():
     assert GazeSource.parse({"gaze": __file__, "fixation": "0,5: 4,25"}, "enhance").fixation == (0.5, 4.25)
     with pytest.raises(gazebeam.InputError, match="'1,500' is ambiguous"):
         GazeSource.parse({"gaze": __file__, "fixation": "0:1,500"}, "enhance")
+
+
+@pytest.mark.parametrize("fifth", ["silent", "skipped"])
+def test_inspect_pairs_the_channels_beside_one_that_is_no_microphone(scene, tmp_path, fifth):
+    other = np.random.default_rng(0).normal(0, 0.03 * (fifth == "skipped"), len(scene.mixture))
+    soundfile.write(tmp_path / "five.wav", np.column_stack([other, scene.mixture]), 16_000, "FLOAT")
+    options = {"mics": "skip,left-front,left-rear,right-front,right-rear"} if fifth == "skipped" else {}
+    assert inspect_file(tmp_path / "five.wav", options)["pairing"] == "channels [2, 3] on one ear, [4, 5] on the other"

@@ -1,5 +1,7 @@
 """Alarms, music, wind and stimuli."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
 import soundfile
@@ -10,7 +12,7 @@ import gazebeam
 from gazebeam.dsp.activity import active_power
 from gazebeam.scenes.speech import Speech
 from gazebeam.scenes.synthesis import SYNTHESISERS
-from gazebeam.scenes.wind import wind
+from gazebeam.scenes.wind import wind_at_each
 
 RATE = 16_000
 QUIET = {"noise": {"kind": "none"}}
@@ -58,7 +60,7 @@ def test_sounds_have_their_time_level_place_and_side_of_the_target(tmp_path):
 
 
 def test_wind_is_low_gusty_and_independent_between_microphones():
-    sound = wind(20 * RATE, RATE, np.random.default_rng(0), mics=2)
+    sound = np.array(list(islice(wind_at_each(20 * RATE, RATE, np.random.default_rng(0), 6, 200), 2)))
     hz, power = signal.welch(sound[0], RATE, nperseg=512)
     assert power[hz < 500].sum() > 0.95 * power.sum()
     assert abs(np.corrcoef(sound)[0, 1]) < 0.08

@@ -15,7 +15,7 @@ from gazebeam.gaze.formats.plain import write_gaze
 from gazebeam.hearing.settings import HearingSettings
 from gazebeam.hearing.stage import HearingStage
 from gazebeam.parallel import Workers
-from gazebeam.scenes.files import write_scene
+from gazebeam.scenes.files import simulate_into
 from gazebeam.studies.messages import reworded
 from gazebeam.studies.plan import Plan
 from gazebeam.studies.runner import run_study
@@ -165,7 +165,7 @@ def test_listeners_share_the_work_of_methods_without_gaze(tmp_path):
 
 def test_recordings_are_scored_against_a_reference_that_is_out_of_step(tmp_path):
     scene = short_scene()
-    write_scene(tmp_path / "take", scene)
+    simulate_into(tmp_path / "take", scene.settings)
     soundfile.write(tmp_path / "early.wav", scene.target[300:], 16_000, "FLOAT")
     rows = evaluate(
         tmp_path,

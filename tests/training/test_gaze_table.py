@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-import gazebeam
 from gazebeam.gaze.table import GRID_DEG, GazeTable
-from gazebeam.scenes.files import write_scene
+from gazebeam.scenes.files import simulate_into
+from gazebeam.scenes.settings import SceneSettings
 from gazebeam.training.gaze_table import fit_gaze_table
 
 
@@ -38,10 +38,11 @@ def test_other_positions_shift_their_nearest_rows():
 
 def test_command_fits_each_listener_and_enhance_takes_the_table(command, tmp_path):
     for name, offset_deg in (("a", 0), ("b", 15)):
-        scene = gazebeam.simulate(
-            {"noise": {"kind": "speech-shaped", "azimuths_deg": [180]}, "listener": {"tracker_offset_deg": offset_deg}}
-        )
-        write_scene(tmp_path / name, scene)
+        keys = {
+            "noise": {"kind": "speech-shaped", "azimuths_deg": [180]},
+            "listener": {"tracker_offset_deg": offset_deg},
+        }
+        simulate_into(tmp_path / name, SceneSettings.parse(keys, "The scene"))
     (tmp_path / "trials.csv").write_text(
         "listener,gaze,turns,voices,azimuths_deg\nA,a/gaze.csv,a/turns.csv,,\nB,b/gaze.csv,,b/voices.wav,30 -30\n"
     )

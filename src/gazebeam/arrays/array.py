@@ -9,7 +9,7 @@ import numpy as np
 
 from gazebeam.dsp.angles import nearest
 from gazebeam.errors import InputError, suggest
-from gazebeam.types import Complex, Real
+from gazebeam.types import Complex, Integer, Real
 
 SIDES = ("left", "right")
 MIC_NAMES = tuple(f"{side}-{place}" for side in SIDES for place in ("front", "middle", "rear", "canal"))
@@ -18,6 +18,20 @@ MIN_MICS, MAX_MICS = 2, 16
 
 # From azimuths and elevations (directions,) in degrees, and frequencies in Hz, to (directions, mics, frequencies).
 HeadModel = Callable[[Real, Real, Real], Complex]
+
+
+def side_of(mic: str) -> str:
+    """The start of a microphone's name: left, right or centre."""
+    return mic.partition("-")[0]
+
+
+def has_side(mic: str) -> bool:
+    return mic.startswith(("left-", "right-", "centre-"))
+
+
+def side_signs(mics: Sequence[str]) -> Integer:
+    """1 for each microphone on the left, −1 on the right and 0 in the centre."""
+    return np.array([mic.startswith("left") - mic.startswith("right") for mic in mics])
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +58,13 @@ class Array:
     @property
     def ears(self) -> list[str]:
         """The side of each output channel."""
-        return [self.mics[m].split("-")[0] for m in self.references]
+        return [side_of(self.mics[m]) for m in self.references]
+
+    @property
+    def gaps_deg(self) -> Real:
+        """From each direction to the next one on its left, in the order of ascending azimuths."""
+        azimuth_deg = np.sort(self.azimuth_deg)
+        return np.diff(azimuth_deg, append=azimuth_deg[0] + 360)
 
     def select(self, mics: Sequence[str]) -> Self:
         """These microphones, in this order."""

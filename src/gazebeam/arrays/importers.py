@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gazebeam.arrays.array import DEFAULT_MICS, MIC_NAMES, SIDES, Array, check_mics
+from gazebeam.arrays.array import DEFAULT_MICS, MIC_NAMES, Array, check_mics, has_side
 from gazebeam.arrays.matching import match_array, without_skipped
 from gazebeam.arrays.measured import (
     MAX_LEVEL_SAMPLES,
@@ -30,6 +30,7 @@ from gazebeam.types import Real
 _OLHEAD_PLACES = {"BTE_fr": "front", "BTE_mid": "middle", "BTE_rear": "rear", "ED": "canal"}
 _MAT_VARIABLES = ("M_data", "M_directions", "srate", "s_locname")
 _MAX_MAT_BYTES = 2**24
+# A hyphen after a letter or a digit only joins the parts of a name, unless it follows a word for the azimuth.
 _NUMBER = r"(?:(?<![a-zA-Z\d])[-+]|(?<=az)[-+]|(?<=azi)[-+]|(?<=azimuth)[-+])?\d+(?:\.\d+)?"
 
 
@@ -43,7 +44,8 @@ def import_array(
     first = sources[0]
     doubts: list[str] = []
     if first.is_file() and start_of(first).startswith(b"MATLAB"):
-        array, positive = match_array(_olhead(sources), mics), positive or "right"
+        array = match_array(_olhead(sources), mics)
+        positive = positive or "right"
     elif len(sources) > 1:
         raise InputError("Only MAT files are imported several at a time. For WAV files, name their folder.")
     elif first.is_dir():
@@ -95,8 +97,10 @@ def _folder(folder: Path, mics: str | None) -> Array:
     files = sorted(file for file in folder.glob("[!.]*") if file.suffix.lower() in (".wav", ".flac"))
     if len(files) < 2:
         raise InputError(f"{folder} needs a WAV file for each of two or more directions.")
-    azimuth_deg, readers = _azimuths(files), [AudioReader(file) for file in files]
-    rate, channels, taps = readers[0].rate, readers[0].channels, max(reader.samples for reader in readers)
+    azimuth_deg = _azimuths(files)
+    readers = [AudioReader(file) for file in files]
+    rate, channels = readers[0].rate, readers[0].channels
+    taps = max(reader.samples for reader in readers)
     if odd := [reader.path for reader in readers if (reader.rate, reader.channels) != (rate, channels)]:
         raise InputError(f"{odd[0]} differs from {files[0]} in its rate or channels. Keep one set in the folder.")
     if len(files) * channels * taps > MAX_LEVEL_SAMPLES:
@@ -105,11 +109,7 @@ def _folder(folder: Path, mics: str | None) -> Array:
     if names is None and channels != len(DEFAULT_MICS):
         raise InputError(f"The files in {folder} have {channels} channel(s). Name each one's microphone with --mics.")
     names = names or list(DEFAULT_MICS)
-    check_mics(
-        names,
-        [name for name in names if name.startswith(tuple(f"{side}-" for side in (*SIDES, "centre")))] + list(MIC_NAMES),
-        "gazebeam",
-    )
+    check_mics(names, [*filter(has_side, names), *MIC_NAMES], "gazebeam")
     sounds = (read_audio(file)[0][:, kept] for file in files)
     responses = np.array([np.pad(sound, ((0, taps - len(sound)), (0, 0))).T for sound in sounds], float)
     require_sound(responses, rate, str(folder))
@@ -128,6 +128,7 @@ def _azimuths(files: Sequence[Path]) -> Real:
     by_azimuth = defaultdict(list)
     for file, azimuth_deg in zip(files, varying[0], strict=True):
         by_azimuth[azimuth_deg].append(file.name)
-    for names in (names for names in by_azimuth.values() if len(names) > 1):
-        raise InputError(f"{' and '.join(names[:2])} have the same azimuth. Write minus signs as in az_-30.wav.")
+    for names in by_azimuth.values():
+        if len(names) > 1:
+            raise InputError(f"{names[0]} and {names[1]} have the same azimuth. Write minus signs as in az_-30.wav.")
     return np.array(varying[0])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazebeam.arrays.array import Array
+from gazebeam.arrays.array import Array, side_signs
 from gazebeam.dsp.angles import wrap_deg
 from gazebeam.errors import InputError
 from gazebeam.types import Real
@@ -68,7 +68,7 @@ class _Delays(NamedTuple):
 
 def _fitted_delays(array: Array) -> _Delays | None:
     """None without two ears and half a circle of directions."""
-    gaps_deg = np.diff(array.azimuth_deg, append=array.azimuth_deg[0] + 360)
+    gaps_deg = array.gaps_deg
     if len(array.references) < 2 or len(gaps_deg) < _FEWEST_FOR_FACING or gaps_deg.max() > _WIDEST_GAP_FOR_FACING_DEG:
         return None
     azimuth = np.radians(array.azimuth_deg)
@@ -89,7 +89,7 @@ def _lacks_delays(array: Array) -> bool:
 
 def signs_of_mirroring(array: Array) -> list[str]:
     """Whether sound is plainly "louder" or "earlier" at the ear that faces away from it."""
-    sides = np.array([mic.startswith("left") - mic.startswith("right") for mic in array.mics])
+    sides = side_signs(array.mics)
     advantage_db = (sides * left_advantage_db(array.responses, array.azimuth_deg))[sides != 0]
     signs = ["louder"] if len(advantage_db) and (advantage_db < -PLAIN_SHADOW_DB).all() else []
     lagging = len(array.references) == 2 and _lateral_slope(_left_lead_s(array), array.azimuth_deg) < -_PLAIN_LEAD_S

@@ -11,7 +11,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from gazebeam.arrays.array import MIN_MICS, Array
+from gazebeam.arrays.array import MIN_MICS, Array, has_side
 from gazebeam.arrays.measured import (
     MAX_LEVEL_SAMPLES,
     PLAIN_SHADOW_DB,
@@ -26,7 +26,7 @@ from gazebeam.arrays.sofa_geometry import level_directions, receiver_positions_m
 from gazebeam.arrays.sphere import RADIUS_M, SOURCE_DISTANCE_M, mic_directions
 from gazebeam.errors import InputError
 from gazebeam.files.output import replacing
-from gazebeam.types import Real
+from gazebeam.types import Integer, Real
 from gazebeam.version import __version__
 
 MAX_RECEIVERS, MAX_MEASUREMENTS = 128, 200_000
@@ -90,27 +90,38 @@ def _read(sofa: Any, path: Path) -> tuple[Array, list[str]]:
     rows, sounding, azimuth_deg = level_directions(sofa, measurements, emitters, path)
     if len(rows) * receivers * taps > MAX_LEVEL_SAMPLES:
         raise InputError(f"The level responses in {path} exceed {MAX_LEVEL_SAMPLES:,} samples. Shorten them.")
-    responses = np.empty((len(rows), receivers, taps))
-    for emitter in np.unique(sounding):
-        own = np.flatnonzero(sounding == emitter)
-        own = own[rows[own].argsort()]  # h5py reads in rising order
-        between = (slice(None),) * (emitter_axis - 1)
-        responses[own] = stored[(rows[own], *between, emitter) if emitter_axis else rows[own]]
+    responses = _stored_responses(stored, emitter_axis, rows, sounding, taps)
     rate = round(float(np.ravel(sofa["Data.SamplingRate"])[0]))
     require_sound(responses, rate, str(path))
-    delays = np.asarray(sofa.get("Data.Delay", np.zeros((1, receivers))), float)
-    delays = delays if delays.ndim == 3 else delays.reshape(-1, receivers, 1)
-    delays = np.broadcast_to(delays, (measurements, receivers, emitters))[rows, :, sounding]
+    delays = _stored_delays(sofa, (measurements, receivers, emitters))[rows, :, sounding]
     if not np.ptp(delays) <= _MAX_DELAY_S * rate:
         raise InputError(f"Data.Delay in {path} spans more than {_MAX_DELAY_S} s. It must be in samples.")
     responses = without_bulk_delay(_delayed(responses, delays - delays.min()), rate)
     positions = np.broadcast_to(receiver_positions_m(sofa), (receivers, 3))
     names = tuple(text_of(sofa.attrs.get(_NAMES, "")).split(","))
     generic = text_of(sofa.attrs.get(_GENERIC, "")) == "yes"
-    if len(set(names)) == receivers and all(name.startswith(("left-", "right-", "centre-")) for name in names):
+    if len(set(names)) == receivers and all(map(has_side, names)):
         return Array(names, azimuth_deg, responses, rate, path.name, generic, positions), []
     names = _names(positions, _sides(positions, left_advantage_db(responses, azimuth_deg)))
     return _with_left_ear_first(sofa, Array(names, azimuth_deg, responses, rate, path.name, generic, positions), path)
+
+
+def _stored_responses(stored: Any, emitter_axis: int, rows: Integer, sounding: Integer, taps: int) -> Real:
+    """(rows, receivers, taps) of Data.IR, each for the emitter that is `sounding` in it. Nothing else is read."""
+    responses = np.empty((len(rows), stored.shape[1], taps))
+    between = (slice(None),) * (emitter_axis - 1)
+    for emitter in np.unique(sounding):
+        own = np.flatnonzero(sounding == emitter)
+        own = own[rows[own].argsort()]  # h5py reads in rising order
+        responses[own] = stored[(rows[own], *between, emitter) if emitter_axis else rows[own]]
+    return responses
+
+
+def _stored_delays(sofa: Any, shape: tuple[int, int, int]) -> Real:
+    """Data.Delay in samples, as (measurements, receivers, emitters)."""
+    receivers = shape[1]
+    delays = np.asarray(sofa.get("Data.Delay", np.zeros((1, receivers))), float)
+    return np.broadcast_to(delays if delays.ndim == 3 else delays.reshape(-1, receivers, 1), shape)
 
 
 def _emitter_axis(sofa: Any) -> int:

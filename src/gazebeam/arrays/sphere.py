@@ -7,9 +7,8 @@ from functools import lru_cache, partial
 import numpy as np
 from numpy.polynomial import legendre
 
-from gazebeam.arrays.array import DEFAULT_MICS, MIC_NAMES, Array, check_mics, roll_off
-from gazebeam.arrays.body import SPEED_OF_SOUND_M_S as SPEED_OF_SOUND_M_S
-from gazebeam.arrays.body import typical_body
+from gazebeam.arrays.array import DEFAULT_MICS, MIC_NAMES, Array, check_mics, roll_off, side_signs
+from gazebeam.arrays.body import SPEED_OF_SOUND_M_S, typical_body
 from gazebeam.dsp.angles import unit_vectors
 from gazebeam.errors import InputError
 from gazebeam.types import Complex, Real
@@ -78,7 +77,7 @@ def mic_directions(mics: Sequence[str], radius_m: float = RADIUS_M, spacing_m: f
         "canal": (_EAR_AZIMUTH_DEG, 0.0),
     }
     azimuth_deg, elevation_deg = np.array([places.get(mic.split("-")[1], middle) for mic in mics]).T
-    return unit_vectors(azimuth_deg * [mic.startswith("left") - mic.startswith("right") for mic in mics], elevation_deg)
+    return unit_vectors(azimuth_deg * side_signs(mics), elevation_deg)
 
 
 def mouth_transfer(mics: Sequence[str], frequencies_hz: Real) -> Complex:

@@ -14,7 +14,7 @@ _MUCH_OF_THE_TIME = 0.2
 def array_doubts(array: Array, gaze_deg: Real | None = None) -> list[Doubt]:
     """About an array alone, or only as far as these looks into its gaps matter."""
     azimuth_deg = np.sort(array.azimuth_deg)
-    gaps_deg = np.diff(azimuth_deg, append=azimuth_deg[0] + 360)
+    gaps_deg = array.gaps_deg
     if gaps_deg.max() <= _WIDE_GAP_DEG:
         return []
     finding = f"The widest gap between directions is {gaps_deg.max():g}°, from {azimuth_deg[gaps_deg.argmax()]:g}°"

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gazebeam.arrays.array import side_of
 from gazebeam.checks.directions import Directions, direction_support, find_directions
 from gazebeam.checks.doubts import Doubt
 from gazebeam.checks.survey import BAND_BINS, SEGMENT_FRAMES, Survey, unit
@@ -186,7 +187,7 @@ def _nearly_all_behind(ahead: Mask, behind: Mask) -> bool:
 
 
 def _one_swapped(survey: Survey, aid: _Aid, named: Sequence[str], *, certain: bool) -> Doubt:
-    side = survey.array.mics[aid.front].split("-")[0]
+    side = side_of(survey.array.mics[aid.front])
     message = (
         "The front and rear microphones of one aid are swapped: speech that one aid hears from ahead, the other hears "
         f"from behind. If the talkers were mostly in front, it is the {side} aid: give --mics "

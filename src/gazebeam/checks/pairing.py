@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
+from gazebeam.arrays.array import side_of
 from gazebeam.checks.doubts import Doubt
 from gazebeam.checks.survey import Survey
 from gazebeam.dsp.covariance import scatter
@@ -58,7 +59,7 @@ def pairing_doubts(survey: Survey, named: Sequence[str]) -> list[Doubt]:
     elif expected[0, 1] > _CLOSE and _across_the_head(survey):
         fitting = ["left-front", "right-front"]
     elif expected[0, 1] < _APART and heard[0, 1] > _CLOSE and _on_one_aid(survey):
-        fitting = [f"{mics[0].split('-')[0]}-{place}" for place in ("front", "rear")]
+        fitting = [f"{side_of(mics[0])}-{place}" for place in ("front", "rear")]
         certain = not _could_be_hiss(survey)
     else:
         fitting = None

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gazebeam.arrays.array import side_of
 from gazebeam.checks.doubts import Doubt
 from gazebeam.checks.polarity import agreement
 from gazebeam.checks.survey import FRAME_S, Survey
@@ -48,9 +49,8 @@ def timing_doubts(survey: Survey) -> list[Doubt]:
     """Each microphone is compared with its side's reference, and the two references with each other."""
     array = survey.array
     references = dict(zip(array.ears, array.references, strict=True))
-    sides = [mic.split("-")[0] for mic in array.mics]
     across = [(array.references[0], array.references[1])] if len(references) == 2 else []
-    partners = [(references.get(side, array.references[0]), mic) for mic, side in enumerate(sides)]
+    partners = [(references.get(side_of(name), array.references[0]), mic) for mic, name in enumerate(array.mics)]
     for first, second in across + [pair for pair in partners if pair[0] != pair[1]]:
         if doubt := _judge(survey, first, second):
             return [doubt]

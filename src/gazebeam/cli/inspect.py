@@ -8,7 +8,7 @@ from gazebeam.cli import common
 
 
 def inspect(
-    file: Annotated[Path, Argument(help="Audio, gaze (a file or a tracker's folder) or an array.")],
+    file: Annotated[Path, Argument(help="Audio, gaze (a file or a tracker's folder), an array or an audiogram.")],
     add_channels: common.AddChannels = None,
     audio_stream: common.AudioStream = None,
     array: common.ArrayFile = None,
@@ -26,6 +26,7 @@ def inspect(
     head_pose: common.HeadPose = None,
     head_layout: common.HeadLayout = None,
     head_offset: common.HeadOffset = None,
+    audiogram_listener: common.AudiogramListener = None,
     as_json: common.AsJson = False,
 ) -> None:
     """Say what gazebeam makes of a file. With enhance's options, audio is checked together with its array and gaze."""

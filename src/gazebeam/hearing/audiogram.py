@@ -11,7 +11,8 @@ import polars as pl
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from gazebeam.errors import InputError, suggest
-from gazebeam.files.tables import Table, find_header, plain_name, read_rows, read_table, without_remarks
+from gazebeam.files.packed import start_of
+from gazebeam.files.tables import Header, Table, find_header, plain_name, read_rows, read_table, without_remarks
 from gazebeam.types import Mask, Real
 
 _LOWEST_HZ, _HIGHEST_HZ = 100, 20_000
@@ -20,6 +21,7 @@ _LOWEST_NEEDED_HZ = 1000  # most ears are worse above it, so thresholds from the
 _NO_RESPONSE = r"(?i)\bno response\b|n\.?r\.?|\+$|^>=?|^≥"  # as in NR, 110 NR, 110+ and >110
 _LEVEL = re.compile(r"[-−>≥= ]*\d+([.,]\d+)?[+ ]*(nr)?|nr|no response", re.IGNORECASE)
 _FREQUENCY_TITLE = re.compile(r"(\d+(?:[.,]\d+)?) ?(k?)(?: ?hz)?", re.IGNORECASE)  # 500, 500 Hz, 0.5 kHz or 4k
+_COLUMNS = ("frequency_hz", "*_db_hl")  # of a table with a row for each frequency
 _EARS = "ear|side"
 _TELLING_COLUMNS = ("1000*", "1k*", "1_k*", "1_000*", _EARS)  # by which a table with a row an ear is known
 
@@ -50,11 +52,20 @@ def read_audiogram(path: Path, ear: str, listener: str | None = None) -> Audiogr
         entries = _from_clarity(path, ear, listener)
     elif listener:
         raise InputError(f"--audiogram-listener picks a person from a JSON file, but {path} is a table. Leave it out.")
-    elif find_header(path, ("frequency_hz", "*_db_hl")):
+    elif find_header(path, _COLUMNS):
         entries = _from_column(path, ear)
     else:
         entries = _from_row(path, ear)
     return _checked(entries, path, ear)
+
+
+def looks_like_audiogram(path: Path) -> bool:
+    if path.suffix.lower() == ".json":
+        return b"audiogram_cfs" in start_of(path)
+    if find_header(path, _COLUMNS):
+        return True
+    header = _row_header(path)
+    return header is not None and any(_FREQUENCY_TITLE.fullmatch(title.strip()) for title in header.cells)
 
 
 def _checked(entries: _Entries, path: Path, ear: str) -> Audiogram:
@@ -105,14 +116,15 @@ def _from_column(path: Path, ear: str) -> _Entries:
     return _Entries(table.filled_numbers("frequency_hz"), *_levels(table, f"{ear}_db_hl"), places)
 
 
-def _from_row(path: Path, ear: str) -> _Entries:
+def _row_header(path: Path) -> Header | None:
+    """The header of a table with a row for each ear, and a column for each frequency."""
     headers = (find_header(path, ("*", pattern)) for pattern in _TELLING_COLUMNS)
     header = next((one for one in headers if one and not _FREQUENCY_TITLE.fullmatch(one.cells[0].strip())), None)
-    if header is None or not any(re.search(r"\d", name) for name in header.names):
-        raise InputError(
-            f"{path} is no audiogram. Give it the columns frequency_hz, left_db_hl and right_db_hl, "
-            "or the columns ear, 250, 500, 1000 and so on, with a row for left and one for right."
-        )
+    return header if header and any(re.search(r"\d", name) for name in header.names) else None
+
+
+def _column_frequencies_hz(header: Header, path: Path) -> dict[str, float]:
+    """By the names of the columns whose titles are frequencies."""
     frequency_hz = {}
     for name, title in zip(header.names, header.cells, strict=True):
         if found := _FREQUENCY_TITLE.fullmatch(title.strip()):
@@ -120,7 +132,18 @@ def _from_row(path: Path, ear: str) -> _Entries:
             frequency_hz[name] = float(found[1].replace(",", ".")) * (1000 if in_thousands else 1)
         elif re.search(r"\d", name):
             raise InputError(f"{path} has a column '{title}'. Name a frequency in Hz, such as 1000, or remove it.")
-    ears = 1 + next(iter(header.places(_EARS)), 0)  # this and the following columns go by their numbers
+    return frequency_hz
+
+
+def _from_row(path: Path, ear: str) -> _Entries:
+    if not (header := _row_header(path)):
+        raise InputError(
+            f"{path} is no audiogram. Give it the columns frequency_hz, left_db_hl and right_db_hl, "
+            "or the columns ear, 250, 500, 1000 and so on, with a row for left and one for right."
+        )
+    frequency_hz = _column_frequencies_hz(header, path)
+    # The column of the ears' names, and those beside the frequencies, may have no title. They go by their numbers.
+    ears = 1 + next(iter(header.places(_EARS)), 0)
     numbers = [number for number, name in enumerate(header.names, 1) if name in frequency_hz]
     beside = range(numbers[0] - 1, min(numbers[-1] + 1, len(header.names)) + 1)
     others = [str(number) for number in beside if number not in (ears, *numbers)]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from gazebeam.dsp.jit import kernel
+from gazebeam.dsp.minimum_phase import minimum_phase
 from gazebeam.hearing.audiogram import Audiogram
 from gazebeam.types import Real
 
@@ -38,11 +39,8 @@ def nal_rp_db(audiogram: Audiogram) -> Real:
 def gain_filter(gain_db: Real, rate: int) -> Real:
     """Minimum-phase taps, which delay the sound by a fraction of a millisecond."""
     taps = round(_FILTER_S * rate)
-    size = 16 * taps
-    cepstrum = np.fft.irfft(np.interp(np.fft.rfftfreq(size, 1 / rate), FREQUENCIES_HZ, gain_db) * np.log(10) / 20)
-    cepstrum[1 : size // 2] *= 2
-    cepstrum[size // 2 + 1 :] = 0
-    return np.fft.irfft(np.exp(np.fft.rfft(cepstrum)))[:taps]
+    frequencies_hz = np.fft.rfftfreq(16 * taps, 1 / rate)  # so fine that the response does not wrap round
+    return np.fft.irfft(minimum_phase(np.interp(frequencies_hz, FREQUENCIES_HZ, gain_db)))[:taps]
 
 
 class Amplifier:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gazebeam.arrays.array import DEFAULT_MICS, Array
-from gazebeam.arrays.sphere import SPEED_OF_SOUND_M_S
+from gazebeam.arrays.body import SPEED_OF_SOUND_M_S
 from gazebeam.dsp import cues
 from gazebeam.dsp.angles import nearest
 from gazebeam.dsp.filterbank import Filterbank

@@ -8,7 +8,8 @@ import h5py
 import numpy as np
 import soundfile
 
-from gazebeam.arrays.array import DEFAULT_MICS
+from gazebeam.arrays.array import DEFAULT_MICS, SIDES
+from gazebeam.arrays.matching import without_skipped
 from gazebeam.arrays.sofa import read_array
 from gazebeam.checks.arguments import checked_audio
 from gazebeam.checks.array import array_doubts
@@ -20,6 +21,8 @@ from gazebeam.files.audio import BLOCK_SAMPLES
 from gazebeam.files.packed import start_of
 from gazebeam.files.xdf import is_xdf, list_streams
 from gazebeam.gaze.reading import read_gaze_file, shared_clock
+from gazebeam.hearing.audiogram import looks_like_audiogram, read_audiogram
+from gazebeam.hearing.prescription import FREQUENCIES_HZ, nal_rp_db
 from gazebeam.recordings.channels import Channels, open_channels
 from gazebeam.recordings.inputs import open_gaze, open_recording, recording_doubts
 from gazebeam.recordings.notices import collecting_warnings
@@ -53,8 +56,16 @@ def _facts(path: Path, options: Mapping[str, Any]) -> dict[str, Any]:
             streams = [{key: stream[key] for key in _STREAM_FACTS} for stream in list_streams(path)]
             advice = "Name the gaze stream, its channels, unit and sign with --gaze-layout; start with stream=NAME."
             return {"kind": "streams", "format": "XDF", "streams": streams, "problems": [advice]}
+        if "audiogram_listener" in options:
+            _refuse_unused(path, "an audiogram", set(options) - {"audiogram_listener"})
+            return _audiogram(path, options["audiogram_listener"])
     _refuse_unused(path, "gaze", set(options) - (set(GazeSource.model_fields) - _NEEDING_AUDIO))
-    return _gaze(path, GazeSource.parse({**options, "gaze": path}, "inspect"))
+    try:
+        return _gaze(path, GazeSource.parse({**options, "gaze": path}, "inspect"))
+    except InputError:
+        if options or not path.is_file() or not looks_like_audiogram(path):
+            raise
+    return _audiogram(path, None)
 
 
 def _refuse_unused(path: Path, kind: str, keys: set[str]) -> None:
@@ -84,7 +95,7 @@ def _audio(recording: Recording) -> dict[str, Any]:
     }
     if not MIN_RATE <= audio.rate <= MAX_RATE:
         return facts | {"problems": ["The rate must be 16 to 96 kHz. Resample it."]}
-    unnamed = describe_unnamed(audio, audio.rate, audio.count)
+    unnamed = describe_unnamed(audio, audio.rate, audio.count, without_skipped(recording.mics, audio.count)[1])
     if unnamed.closeness is not None:
         facts["coherence_with_first"] = unnamed.closeness[0].round(2).tolist()
         facts["pairing"] = unnamed.pairing
@@ -130,7 +141,6 @@ def _gaze(path: Path, source: GazeSource) -> dict[str, Any]:
 
 def _array(path: Path) -> dict[str, Any]:
     array = read_array(path)
-    gaps_deg = np.diff(array.azimuth_deg, append=array.azimuth_deg[0] + 360)
     return {
         "kind": "array",
         "format": "SOFA",
@@ -138,7 +148,24 @@ def _array(path: Path) -> dict[str, Any]:
         "rate_hz": array.rate,
         "taps": array.responses.shape[-1],
         "level_directions": len(array.azimuth_deg),
-        "step_deg": float(np.median(gaps_deg)),
+        "step_deg": float(np.median(array.gaps_deg)),
         "modelled": array.generic,
         "problems": [doubt.message for doubt in array_doubts(array)],
     }
+
+
+def _audiogram(path: Path, listener: str | None) -> dict[str, Any]:
+    """The thresholds as the prescription reads them, and its gains. One ear is enough for a one-sided array."""
+    facts: dict[str, Any] = {"kind": "audiogram", "frequency_hz": FREQUENCIES_HZ.astype(int).tolist()}
+    problems = []
+    for ear in SIDES:
+        try:
+            audiogram = read_audiogram(path, ear, listener)
+        except InputError as error:
+            problems.append(str(error))
+            continue
+        facts[f"{ear}_db_hl"] = audiogram.at(FREQUENCIES_HZ).round(1).tolist()
+        facts[f"{ear}_gain_db"] = nal_rp_db(audiogram).round(1).tolist()
+    if len(problems) == len(SIDES):
+        raise InputError(problems[0])
+    return facts | {"problems": problems}

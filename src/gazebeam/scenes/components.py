@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gazebeam.arrays.array import side_of
 from gazebeam.dsp.activity import active_power
 from gazebeam.errors import InputError
 from gazebeam.gaze.turns import WEARER, Turn
@@ -47,7 +48,7 @@ def component_names(settings: SceneSettings) -> Names:
         (wanted if sound.wanted else unwanted).append(name)
     if settings.wind:
         (wanted if settings.wind.wanted else unwanted).append("wind")
-    if len(settings.conversations) > 1 or settings.attention.target == "look":
+    if settings.has_unattended_talkers:
         unwanted.append(UNATTENDED)
     return Names(talkers, rivals, sounds, wanted, unwanted)
 
@@ -155,4 +156,4 @@ def _blow(out: Stored, wind: Wind, stage: Stage) -> None:
     levels_db = {"left": wind.left_db, "right": wind.right_db}
     sounds = wind_at_each(settings.samples, settings.rate, Stream.WIND.rng(settings.seed), wind.gust_db, wind.corner_hz)
     for index, (mic, sound) in enumerate(zip(stage.head.array.mics, sounds, strict=False)):
-        out[index] = gain(levels_db.get(mic.split("-")[0], max(levels_db.values()))) * blowing * sound
+        out[index] = gain(levels_db.get(side_of(mic), max(levels_db.values()))) * blowing * sound

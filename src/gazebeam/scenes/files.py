@@ -10,50 +10,34 @@ from gazebeam.files.toml import write_toml
 from gazebeam.gaze.formats.plain import write_gaze
 from gazebeam.gaze.turns import write_turns
 from gazebeam.scenes.attention import Switch
-from gazebeam.scenes.components import UNATTENDED, component_names
+from gazebeam.scenes.components import component_names
 from gazebeam.scenes.levels import total
 from gazebeam.scenes.render import Rendering, render
-from gazebeam.scenes.scene import Scene
 from gazebeam.scenes.scratch import Stored, blocks, scratch_for
 from gazebeam.scenes.settings import SceneSettings, read_scene
+from gazebeam.scenes.speech import Speech
 from gazebeam.version import __version__
 
-_COMMAND = "simulate"
 
+def simulate_into(folder: Path, scene: SceneSettings | Path, speech: Speech | None = None) -> None:
+    """Render a scene or its file. However long it is, only a few of its signals are in memory at once.
 
-def simulate_into(folder: Path, scene_file: Path) -> None:
-    """Render a scene file. However long the scene is, only a few of its signals are in memory at once."""
-    settings = read_scene(scene_file)
-    inputs = [scene_file, *paths_in(settings.model_dump())]
+    `speech` replaces the scene's own, as in `simulate`.
+    """
+    settings = read_scene(scene) if isinstance(scene, Path) else scene
+    inputs = paths_in([scene, settings.model_dump()])
     with (
-        claiming(folder, _COMMAND, _file_names(settings), inputs) as claim,
+        claiming(folder, "simulate", _file_names(settings), inputs) as claim,
         scratch_for(settings.samples, claim.draft) as scratch,
     ):
-        _write(claim.draft, render(settings, scratch))
-
-
-def write_scene(folder: Path, scene: Scene) -> None:
-    rendering = Rendering(
-        settings=scene.settings,
-        array=scene.array,
-        components={name: sound.T for name, sound in (scene.wanted | scene.unwanted).items()},
-        direct={name: sound.T for name, sound in scene.direct.items()},
-        voices=scene.voices.T,
-        attention=scene.attention.T,
-        turns=scene.turns,
-        switches=scene.switches,
-        gaze=scene.gaze,
-        true_gaze=scene.true_gaze,
-    )
-    with claiming(folder, _COMMAND, _file_names(scene.settings), paths_in(scene.settings.model_dump())) as claim:
-        _write(claim.draft, rendering)
+        _write(claim.draft, render(settings, scratch, speech=speech))
 
 
 def _file_names(settings: SceneSettings) -> list[str]:
     names = component_names(settings)
     sounds = ["mixture", "target", "voices", *names.wanted, *names.unwanted]
     others = ["gaze.csv", "true-gaze.csv", "turns.csv", "resolved.toml"]
-    if UNATTENDED in names.unwanted:
+    if settings.has_unattended_talkers:
         sounds += [f"direct-{talker}" for talker in names.talkers]
         others.append("switches.csv")
     return [f"{name}.wav" for name in sounds] + others
@@ -74,7 +58,7 @@ def _write(folder: Path, made: Rendering) -> None:
     write_sum("voices", [made.voices])
     for name, sound in made.components.items():
         write_sum(name, [sound])
-    if UNATTENDED in names.unwanted:
+    if settings.has_unattended_talkers:
         for name, sound in made.direct.items():
             write_sum(f"direct-{name}", [sound])
         write_table(folder / "switches.csv", Switch._fields, made.switches)

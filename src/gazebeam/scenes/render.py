@@ -27,8 +27,6 @@ from gazebeam.scenes.stage import Stage, head_steps
 from gazebeam.scenes.streams import Stream
 from gazebeam.types import Real
 
-__all__ = ["Rendering", "Scene", "render", "simulate", "watch", "without_bias"]
-
 
 class Rendering(NamedTuple):
     """What a `Scene` has, but with time as the last axis of each signal, which may lie in a temporary file."""
@@ -96,7 +94,7 @@ def render(
         attention[talker] = share
     names = component_names(settings)
     direct = {name: components[name] for name in names.talkers}
-    if UNATTENDED in names.unwanted:
+    if settings.has_unattended_talkers:
         components |= _by_attention(direct, attention, stage)
     return Rendering(
         settings, array, components, direct, script.voices, attention, script.turns, schedule.switches, gaze, true_gaze

@@ -17,7 +17,7 @@ Distance = Annotated[float, Field(ge=0.3, le=50)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Length = Annotated[float, Field(ge=2, le=100)]
 
-MAX_SAMPLES = 600 * 16_000  # a scene is rendered in memory
+MAX_SAMPLES = 600 * 16_000  # ten minutes at 16 kHz
 ALARMS = ("beeps", "siren", "horn")
 RUN_IN_PAUSE_S = 0.3  # between a run-in and the first file, as between two sentences
 _SHORTEST_S = 0.05  # of a sound or a rest of the eyes
@@ -265,6 +265,11 @@ class SceneSettings(Settings):
     def members(self, conversation: int) -> list[int]:
         """The indices of a conversation's talkers."""
         return [index for index, talker in enumerate(self.talkers) if talker.conversation == conversation]
+
+    @property
+    def has_unattended_talkers(self) -> bool:
+        """Whether a talker can speak without being wanted."""
+        return len(self.conversations) > 1 or self.attention.target == "look"
 
     @property
     def listener_changes_sound(self) -> bool:

@@ -1,7 +1,6 @@
 """Wind on the microphones."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
 from scipy import fft
@@ -13,13 +12,6 @@ _GUST_S = 1.0  # the wind's speed takes a new value about this often
 _FLUTTER_S = 0.06  # and each microphone's own eddies this often
 _FLUTTER_DB = 3.0
 _LOW_CUT_HZ = 40.0  # of a hearing aid's microphone
-
-
-def wind(
-    samples: int, rate: int, rng: np.random.Generator, *, mics: int = 1, gust_db: float = 6, corner_hz: float = 200
-) -> Real:
-    """(mics, samples) of `wind_at_each`."""
-    return np.array(list(islice(wind_at_each(samples, rate, rng, gust_db, corner_hz), mics)))
 
 
 def wind_at_each(samples: int, rate: int, rng: np.random.Generator, gust_db: float, corner_hz: float) -> Iterator[Real]:

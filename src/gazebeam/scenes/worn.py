@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gazebeam.arrays.body import SPEED_OF_SOUND_M_S, delay_spectrum
+from gazebeam.dsp.minimum_phase import minimum_phase
 from gazebeam.scenes.settings import Worn
 from gazebeam.types import Complex, Real
 
@@ -19,10 +20,7 @@ class MicErrors(NamedTuple):
         """(mics, bins) on a real FFT's grid. It has minimum phase, as a microphone's own response nearly has."""
         octaves = np.log2(np.maximum(hz, 1))
         gain_db = np.array([np.interp(octaves, np.log2(_KNOTS_HZ), own) for own in self.gain_db])
-        cepstrum = np.fft.irfft(gain_db * np.log(10) / 20)
-        cepstrum[:, 1 : len(hz) - 1] *= 2
-        cepstrum[:, len(hz) :] = 0
-        return np.asarray(np.exp(np.fft.rfft(cepstrum)))
+        return minimum_phase(gain_db)
 
     def transfer(self, arrival: Real, hz: Real) -> Complex:
         """The factor on sound from the unit vectors (directions, 3): (directions, mics, bins)."""

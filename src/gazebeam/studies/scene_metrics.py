@@ -8,6 +8,7 @@ import numpy as np
 from gazebeam.errors import InputError
 from gazebeam.metrics.shadows import Part, gain_over_db, level_change_db, switch_time_s, together
 from gazebeam.scenes.attention import make_schedule
+from gazebeam.scenes.components import component_names
 from gazebeam.scenes.scene import Scene
 from gazebeam.scenes.settings import SceneSettings
 from gazebeam.types import Real
@@ -23,14 +24,18 @@ _GAIN_OVER = "gain_over_"
 
 def talker_gains(settings: SceneSettings) -> dict[str, str]:
     """Each metric that TALKER_GAIN stands for, and its talker: the rivals, and those who are not always wanted."""
-    sometimes_unwanted = len(settings.conversations) > 1 or settings.attention.target == "look"
-    talkers = [f"talker-{n}" for n in range(1, len(settings.talkers) + 1)] if sometimes_unwanted else []
-    if len(settings.conversations) > 1 and settings.attention.target != "look":
-        schedule = make_schedule(settings)
-        always_wanted = [] if schedule.switches else settings.members(schedule.first)
-        talkers = [name for index, name in enumerate(talkers) if index not in always_wanted]
-    rivals = [f"rival-{n}" for n in range(1, len(settings.rivals) + 1)]
-    return {f"{_GAIN_OVER}{name.replace('-', '_')}_db": name for name in talkers + rivals}
+    names = component_names(settings)
+    always_wanted = _always_wanted(settings)
+    others = [name for index, name in enumerate(names.talkers) if index not in always_wanted] + names.rivals
+    return {f"{_GAIN_OVER}{name.replace('-', '_')}_db": name for name in others}
+
+
+def _always_wanted(settings: SceneSettings) -> list[int]:
+    """The indices of the talkers from whom attention never moves away."""
+    if settings.attention.target == "look":
+        return []
+    schedule = make_schedule(settings)
+    return [] if schedule.switches else settings.members(schedule.first)
 
 
 def needs_shadows(metric: str) -> bool:
