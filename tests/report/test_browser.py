@@ -127,7 +127,7 @@ def test_the_player_works_from_the_keyboard(browser, ten_seconds):
 
 
 def test_a_long_recording_plays_the_excerpt_nearest_to_the_click(browser, tmp_path, monkeypatch):
-    monkeypatch.setattr("gazebeam.report.recording._EXCERPT_S", 1)
+    monkeypatch.setattr("gazebeam.report.digests._EXCERPT_S", 1)
     visit(browser, recording_report(tmp_path / "report.html", 11))  # the excerpts start at 0, 5 and 10 s
     assert abs(click_at(browser, 5.5 / 11)) <= 3
     assert sounds(browser, "currentTime")[0] == pytest.approx(1.5, abs=0.1)

@@ -11,7 +11,7 @@ from support import write_sofa
 import gazebeam
 from gazebeam.studies import fingerprints
 from gazebeam.studies.plan import Plan
-from gazebeam.studies.settings import overridden
+from gazebeam.studies.sweeps import overridden
 
 CODE = "from parts import helper\n\ndef f(audio, rate, gaze, array, **settings):\n    return audio[:, ::2]\n"
 TEXTS = {

@@ -387,3 +387,13 @@ def test_a_reference_that_does_not_fit_stops_the_study_before_any_work(tmp_path)
     (tmp_path / "study.toml").write_text(recorded(tmp_path, {"reference": "'mics.wav'"}))
     with pytest.raises(gazebeam.InputError, match=r"take: .*must have 2 channel"):
         Plan(tmp_path / "study.toml")
+
+
+def test_a_swept_scene_cannot_share_its_name_with_a_group_of_recordings(tmp_path):
+    (tmp_path / "take.wav").touch()
+    (tmp_path / "study.toml").write_text(
+        'methods = ["bypass"]\n[[scenes]]\nname = "cafe"\nsweep.snr_db = [0, 5]\n'
+        '[[recordings]]\ngroup = "cafe"\naudio = "take.wav"\nreference = "take.wav"\n'
+    )
+    with pytest.raises(gazebeam.InputError, match="'cafe' names a swept scene and a group"):
+        Plan(tmp_path / "study.toml")

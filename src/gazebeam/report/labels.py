@@ -21,6 +21,8 @@ def gain_label(label: str, baseline: str) -> str:
 def key_label(key: str) -> str:
     """From a key such as `talkers.1.azimuth_deg` to "Talker 1 azimuth (°)"."""
     words = key.replace(".", "_").split("_")
-    unit = _UNITS[words.pop()] if words[-1] in _UNITS else "Hz" if words[-1] == "rate" else None
+    unit = "Hz" if words[-1] == "rate" else None
+    if words[-1] in _UNITS:
+        unit = _UNITS[words.pop()]
     text = re.sub(r"s( \d+)\b", r"\1", " ".join(_WORDS.get(word, word) for word in words))  # one of a list
     return text[:1].upper() + text[1:] + (f" ({unit})" if unit else "")

@@ -5,19 +5,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from gazebeam.dsp.angles import nearest
-from gazebeam.dsp.filterbank import ESTIMATION_LIMIT_HZ, Analysis, Filterbank
+from gazebeam.dsp.filterbank import ESTIMATION_LIMIT_HZ
 from gazebeam.engine import Steps
+from gazebeam.report.digests import FRAME_S, Pooled, SoundDigest
 from gazebeam.report.page import Page
 from gazebeam.report.sound import encode_example
 from gazebeam.report.timeline import Line, Panel, Picture, add_timeline
-from gazebeam.types import Integer, Real
+from gazebeam.types import Real
 
-_COLUMNS = 1200
-_EXCERPTS = 3
-_EXCERPT_S = 15.0
-_FRAME_S = 0.016
-_LEVEL_S = 0.25  # about a syllable
-_LEVEL_COLUMNS = 300
 _RANGE_DB = 70
 _MOST_ATTENUATION_DB = 60
 _SHOWN_PERCENTILE = 99.5  # of the angles, so that a stray sample does not shrink the rest
@@ -26,63 +21,6 @@ _DIRECTION_ROWS = 120
 _DARKEST = 0.6  # of the posterior's colour map, on which the lines must stay visible
 _OWN_VOICE_EDGE = 0.9  # of the direction's axis, where the wearer's own voice is marked
 _EAR_COLOURS = {"left": "#1a5fb4", "right": "#c01c28"}  # as in audiograms
-
-
-class _Pooled:
-    """Means of rows over at most `columns` spans of time."""
-
-    def __init__(self, duration_s: float, least_span_s: float, columns: int = _COLUMNS) -> None:
-        self._span_s = max(duration_s / columns, least_span_s)
-        self._counts = np.zeros(int(duration_s / self._span_s) + 1)
-        self._sums: Real | None = None
-        self.time_s = (np.arange(len(self._counts)) + 0.5) * self._span_s
-        self.end_s = len(self._counts) * self._span_s
-
-    def add(self, time_s: Real, rows: Real) -> None:
-        if self._sums is None:
-            self._sums = np.zeros((len(self._counts), rows.shape[1]))
-        known = np.isfinite(rows).all(axis=1)
-        columns, starts, counts = np.unique(self.column(time_s[known]), return_index=True, return_counts=True)
-        if len(columns):
-            self._sums[columns] += np.add.reduceat(rows[known], starts)
-            self._counts[columns] += counts
-
-    def column(self, time_s: Real) -> Integer:
-        return np.asarray(np.clip(time_s // self._span_s, 0, len(self._counts) - 1), int)
-
-    @property
-    def means(self) -> Real:
-        sums = np.zeros((len(self._counts), 1)) if self._sums is None else self._sums
-        return np.asarray(sums / np.where(self._counts, self._counts, np.nan)[:, None])
-
-
-class _Sound:
-    """A stream's spectrogram, each ear's power over time, and excerpts."""
-
-    def __init__(self, rate: int, ears: int, samples: int) -> None:
-        self._bank = Filterbank.sparse(rate, _FRAME_S)
-        self._analysis = Analysis(self._bank, ears)
-        self.heard = 0  # samples
-        self.spectrogram = _Pooled(samples / rate, self._bank.hop_s)
-        self.power = _Pooled(samples / rate, _LEVEL_S, _LEVEL_COLUMNS)
-        length = round(_EXCERPT_S * rate)
-        whole = samples <= _EXCERPTS * length
-        starts = [0] if whole else np.linspace(0, samples - length, _EXCERPTS).astype(int).tolist()
-        self.excerpts = {start: np.zeros((samples if whole else length, ears), np.float32) for start in starts}
-
-    def hear(self, block: Real) -> None:
-        power = np.abs(self._analysis.push(block)) ** 2
-        time_s = self._bank.centres_s(self.heard // self._bank.hop, len(power))
-        self.spectrogram.add(time_s, power[:, :, : self._bank.estimation_bins].mean(axis=1))
-        self.power.add(time_s, power[:, :, 2:].sum(axis=2))  # a DC offset fills the first two bins
-        for start, excerpt in self.excerpts.items():
-            part = block[max(start - self.heard, 0) : max(start + len(excerpt) - self.heard, 0)]
-            excerpt[max(self.heard - start, 0) :][: len(part)] = part
-        self.heard += len(block)
-
-    def played(self) -> Real:
-        """The excerpts, one after the other."""
-        return np.concatenate(list(self.excerpts.values()))
 
 
 def _level_db(sound: Real) -> float:
@@ -96,9 +34,9 @@ class RecordingReport:
     def __init__(self, rate: int, ears: int, samples: int, directions_deg: Real) -> None:
         self._rate = rate
         self._duration_s = samples / rate
-        self.before, self.after, self.unaided = (_Sound(rate, ears, samples) for _ in range(3))
+        self.before, self.after, self.unaided = (SoundDigest(rate, ears, samples) for _ in range(3))
         self._directions_deg = directions_deg
-        self._posterior = _Pooled(self._duration_s, _FRAME_S)
+        self._posterior = Pooled(self._duration_s, FRAME_S)
         self._angles_deg = np.full((2, len(self._posterior.time_s)), np.nan)
         self._wearer_speaks = np.zeros(len(self._posterior.time_s), bool)
 
@@ -115,36 +53,50 @@ class RecordingReport:
         excerpts_s = [
             (start / self._rate, (start + len(one)) / self._rate) for start, one in self.before.excerpts.items()
         ]
-        before, after = self.before.played(), self.after.played()
-        # Whoever has set the volume by the sound before must not be met by a prescription's gain.
-        lowered_db = max(_level_db(after) - _level_db(self.unaided.played()), 0) if self.unaided.heard else 0
-        after *= 10 ** (-lowered_db / 20)
-        peak = float(max(np.abs(before).max(), np.abs(after).max()))
-        sounds = {"Before": encode_example(before, self._rate, peak), "After": encode_example(after, self._rate, peak)}
+        sounds, lowered_db = self._sounds()
         panels = [*self._spectrograms(), self._attenuation()]
         if np.isfinite(self._angles_deg).any():
             panels.append(self._direction())
         add_timeline(page, self._duration_s, panels, sounds, excerpts_s)
-        excerpted = " To keep this page small, only the parts under the green bars can be played."
-        page.paragraph(
+        self._explain(page, lowered_db)
+        page.heading("Input and settings")
+        page.facts(facts)
+        return page
+
+    def _sounds(self) -> tuple[dict[str, bytes], float]:
+        """The sounds to play, and by how many dB the one after was lowered.
+
+        Whoever has set the volume by the sound before must not be met by a prescription's gain.
+        """
+        before = self.before.played()
+        after = self.after.played()
+        lowered_db = max(_level_db(after) - _level_db(self.unaided.played()), 0) if self.unaided.heard else 0
+        after *= 10 ** (-lowered_db / 20)
+        peak = float(max(np.abs(before).max(), np.abs(after).max()))
+        sounds = {"Before": encode_example(before, self._rate, peak), "After": encode_example(after, self._rate, peak)}
+        return sounds, lowered_db
+
+    def _explain(self, page: Page, lowered_db: float) -> None:
+        playing = (
             "Click a plot to go to that time. After a click or Tab, the space bar plays, the arrow keys seek, and S "
-            f"switches the sound.{excerpted * (len(excerpts_s) > 1)}"
+            "switches the sound."
         )
+        if len(self.before.excerpts) > 1:
+            playing += " To keep this page small, only the parts under the green bars can be played."
+        page.paragraph(playing)
         if round(lowered_db):
             page.paragraph(
                 f"To spare your ears, the sound after is played {lowered_db:.0f} dB below its level in the output "
                 "file, which takes back the hearing stage's overall gain."
             )
-        page.paragraph(
+        plots = (
             f"The spectrograms share one scale of {_RANGE_DB} dB. The attenuation is the front microphone's level less "
             "the method's output, before any hearing stage. Directions are relative to the head, with left at the top. "
             "Blue shading is the probability that the method gives each direction."
-            + " The wearer's own voice has no direction, so it is marked along the bottom."
-            * bool(self._wearer_speaks.any())
         )
-        page.heading("Input and settings")
-        page.facts(facts)
-        return page
+        if self._wearer_speaks.any():
+            plots += " The wearer's own voice has no direction, so it is marked along the bottom."
+        page.paragraph(plots)
 
     def _spectrograms(self) -> list[Panel]:
         sounds = {"Before": self.before, "After": self.after}

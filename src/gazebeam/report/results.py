@@ -77,7 +77,9 @@ class Mean(NamedTuple):
     trials: int
 
     def __str__(self) -> str:
-        return f"{self.value:.3f}{f' ± {self.margin:.3f}' if self.trials > 1 else ''}" if self.trials else "–"
+        if not self.trials:
+            return "–"
+        return f"{self.value:.3f} ± {self.margin:.3f}" if self.trials > 1 else f"{self.value:.3f}"
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
@@ -122,9 +124,15 @@ def swept_keys(conditions: Iterable[Condition]) -> list[str]:
 def write_results(path: Path, scores: Sequence[Score]) -> None:
     """One row a score. A swept key's column is named after it, behind "scene."."""
     swept = swept_keys(score.condition for score in scores)
-    header = ["scene", *(f"scene.{key}" for key in swept), *Condition._fields[2:-1], *Score._fields[1:]]
-    rows = (
-        [where.scene, *map(where.swept.get, swept), *where[2:-1], *rest, where.audiogram, __version__]
-        for where, *rest in scores
-    )
-    write_table(path, [*header, "audiogram", "release"], rows)
+    header = ["scene", *(f"scene.{key}" for key in swept), "array", "mics", "head", "speech", "trial", "listener"]
+    header += ["method", "metric", "value", "note", "audiogram", "release"]
+
+    def cells(score: Score) -> list[object]:
+        where = score.condition
+        return [
+            *(where.scene, *map(where.swept.get, swept)),
+            *(where.array, where.mics, where.head, where.speech, where.trial, where.listener),
+            *(score.method, score.metric, score.value, score.note, where.audiogram, __version__),
+        ]
+
+    write_table(path, header, map(cells, scores))

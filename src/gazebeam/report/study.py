@@ -65,7 +65,8 @@ def opening(results: Results) -> Page:
     if results.note:
         page.paragraph(results.note)
     conditions = [score.condition for score in results.scores]
-    heads, speech = (", ".join(dict.fromkeys(getattr(one, key) for one in conditions)) for key in ("head", "speech"))
+    heads = ", ".join(dict.fromkeys(condition.head for condition in conditions))
+    speech = ", ".join(dict.fromkeys(condition.speech for condition in conditions))
     simulated = " Scenes are simulated, and so is gaze unless a scene names a gaze file."
     page.paragraph(
         f"Head: {heads}. Speech: {speech}.{simulated if any(one.listener for one in conditions) else ''} "
@@ -114,8 +115,8 @@ def _add_tables(
     page: Page, summaries: Sequence[Summary], remark: str, corner: str, place: Callable[[Summary], tuple[str, str]]
 ) -> None:
     """The means, and then the paired differences. `place` names each one's row and column."""
-    trials = sorted({row.mean.trials for row in summaries} - {0}) or [0]
-    counted = " to ".join(map(str, dict.fromkeys([trials[0], trials[-1]])))
+    trials = [row.mean.trials for row in summaries if row.mean.trials] or [0]
+    counted = f"{min(trials)} to {max(trials)}" if min(trials) < max(trials) else str(trials[0])
     for paired, own in grouped(summaries, lambda row: bool(row.versus)).items():
         cells = {place(row): _cell(row) for row in own}
         rows, columns = (list(dict.fromkeys(names)) for names in zip(*cells, strict=True))
@@ -141,11 +142,17 @@ def plots_of(scores: Sequence[Score]) -> list[Plot]:
     uses: Counter[str] = Counter()
     for (_, metric), own in grouped(scores, lambda score: (score.condition.scene, score.metric)).items():
         for caption, part, key in _slices(own):
-            words = re.findall(r"[a-z0-9_]+", re.sub(r"-(?=\d)", "minus", caption.lower()))
-            name = "-".join([metric, *words])[:_LONGEST_NAME]
+            name = _file_name(metric, caption)
             uses[name] += 1
-            plots.append(Plot(f"figures/{name}{f'.{uses[name]}' if uses[name] > 1 else ''}", caption, part, key))
+            stem = name if uses[name] == 1 else f"{name}.{uses[name]}"
+            plots.append(Plot(f"figures/{stem}", caption, part, key))
     return plots
+
+
+def _file_name(metric: str, caption: str) -> str:
+    """One that every system allows, and in which -5 stays apart from 5."""
+    words = re.findall(r"[a-z0-9_]+", re.sub(r"-(?=\d)", "minus", caption.lower()))
+    return "-".join([metric, *words])[:_LONGEST_NAME]
 
 
 def _slices(scores: Sequence[Score]) -> Iterator[tuple[str, Sequence[Score], str | None]]:

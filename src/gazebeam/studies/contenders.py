@@ -14,7 +14,8 @@ from gazebeam.methods.catalogue import METHODS, find_method
 from gazebeam.report.results import NOISY
 from gazebeam.studies.fingerprints import Fingerprints
 from gazebeam.studies.plugins import PluginSource, read_plugin
-from gazebeam.studies.settings import MethodEntry, as_text, variants
+from gazebeam.studies.settings import MethodEntry
+from gazebeam.studies.sweeps import as_text, variants
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,13 @@ def find_contenders(
             label = " ".join([entry.label or entry.name, *(f"{key}={as_text(v)}" for key, v in swept.items())])
             if label in found:
                 raise InputError(f"{source} is a second '{label}'. Tell them apart with a label.")
-            own = {
-                key: v.replace("{listener}", str(listener)) if isinstance(v, str) else v for key, v in settings.items()
-            }
+            own = {key: _for_listener(value, listener) for key, value in settings.items()}
             found[label] = _contender(entry, own, source, path.parent.absolute(), prints)
     return found
+
+
+def _for_listener(value: Any, listener: int) -> Any:
+    return value.replace("{listener}", str(listener)) if isinstance(value, str) else value
 
 
 def _contender(
@@ -67,7 +70,7 @@ def _contender(
         uses_gaze = uses_gaze and code.gaze != "unused"
         resolved = code.settings.parse(settings, source, folder).model_dump()
         files += paths_in(resolved)
-    else:
+    else:  # a function declares no types, so any text that names a file beside the study is taken for its path
         beside = {key: folder / value for key, value in settings.items() if isinstance(value, str) and value}
         resolved = settings = settings | {key: path for key, path in beside.items() if isfile(path)}  # noqa: PTH113
     version = prints.of(entry.name, plugin and plugin.version, resolved, files, uses_gaze)

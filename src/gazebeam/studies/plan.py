@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,13 +19,14 @@ from gazebeam.recordings.inputs import open_recording, recording_doubts
 from gazebeam.report.results import NOISY, Condition
 from gazebeam.scenes.settings import SceneSettings
 from gazebeam.scenes.speech import speech_name
+from gazebeam.studies.answers import LIMITING, Question
 from gazebeam.studies.contenders import Contender, find_contenders
 from gazebeam.studies.fingerprints import Fingerprints, digest
 from gazebeam.studies.material import Hearing, open_reference
 from gazebeam.studies.messages import about
+from gazebeam.studies.scene_entries import SweptScene, swept_scenes
 from gazebeam.studies.scene_metrics import TALKER_GAIN, talker_gains
-from gazebeam.studies.settings import MAX_SCORES, Aid, ArrayEntry, StudySettings, as_text, overridden, variants
-from gazebeam.studies.trials import LIMITING, Question
+from gazebeam.studies.settings import MAX_SCORES, Aid, ArrayEntry, StudySettings
 
 
 class Cell(NamedTuple):
@@ -44,6 +45,14 @@ class Cell(NamedTuple):
 
     def key_of(self, metric: str) -> str:
         return f"{self.key} {metric} {self.aid_key if self.question(metric).aid else ''}"
+
+
+class _Heard(NamedTuple):
+    """One scene or recording, with one listener and one array."""
+
+    condition: Condition
+    hearing: Hearing
+    gaze_key: str  # a fingerprint of the gaze
 
 
 class Plan:
@@ -69,21 +78,35 @@ class Plan:
 
     def _cells(self) -> Iterator[Cell]:
         labels = list(self._contenders_for(self.study.listeners[0] if self.study.listeners else 1))
-        for label in (label for pair in self.study.compare for label in pair):
+        self._require_compared(labels)
+        aids: list[tuple[Aid | None, str]]
+        aids = [(aid, self._prints.of(aid.model_dump(exclude={"name"}))) for aid in self.study.audiograms]
+        aids = aids or [(None, "")]
+        scenes = self._scenes()
+        self._require_size(len(scenes) * len(labels) * len(aids))
+        for condition, hearing, gaze_key in (*self._simulated(scenes), *self._recorded()):
+            heard_key = self._prints.of(self._prints.code, hearing.sound, hearing.mics, hearing.assume_built_in)
+            scored_key = f"{heard_key} {hearing.ears} {hearing.skip_s}"
+            for aid, aid_key in aids:
+                aided = condition._replace(audiogram=aid.label) if aid else condition
+                for label, contender in self._contenders_for(condition.listener or 1).items():
+                    key = digest([scored_key, contender.version, gaze_key if contender.uses_gaze else ""])
+                    yield Cell(aided, label, hearing, contender, key, aid, aid_key)
+
+    def _require_compared(self, labels: list[str]) -> None:
+        for label in chain.from_iterable(self.study.compare):
             if label not in labels:
                 raise InputError(
                     f"{self.path}: compare names '{label}', which is not a method here. {suggest(label, labels)}"
                 )
-        aids: list[tuple[Aid | None, str]]
-        aids = [(aid, self._prints.of(aid.model_dump(exclude={"name"}))) for aid in self.study.audiograms]
-        for condition, hearing, gaze in (*self._simulated(len(labels) * (len(aids) or 1)), *self._recorded()):
-            heard = self._prints.of(self._prints.code, hearing.sound, hearing.mics, hearing.assume_built_in)
-            scored = f"{heard} {hearing.ears} {hearing.skip_s}"
-            for aid, aid_key in aids or [(None, "")]:
-                aided = condition._replace(audiogram=aid.label) if aid else condition
-                for label, contender in self._contenders_for(condition.listener or 1).items():
-                    key = digest([scored, contender.version, gaze if contender.uses_gaze else ""])
-                    yield Cell(aided, label, hearing, contender, key, aid, aid_key)
+
+    def _require_size(self, cells_per_trial: int) -> None:
+        """`cells_per_trial` counts the scenes, methods and hearing stages."""
+        study = self.study
+        trials = len(study.seeds) * len(study.listeners or [1])
+        scores = cells_per_trial * trials * len(study.arrays) * len(study.metrics)
+        if scores > MAX_SCORES:
+            raise InputError(f"{self.path} asks for {scores:,} scores, over the limit of {MAX_SCORES:,}. Split it.")
 
     def _metrics(self, cell: Cell) -> Iterator[str]:
         """`noisy` has no beam and no filters, so it has only the metrics that compare two signals."""
@@ -91,8 +114,10 @@ class Plan:
         for metric in self.study.metrics:
             if metric not in METRICS and cell.method == NOISY:
                 continue
-            per_talker = metric == TALKER_GAIN and isinstance(source, SceneSettings) and talker_gains(source)
-            yield from per_talker or [metric]
+            if metric == TALKER_GAIN and isinstance(source, SceneSettings):
+                yield from talker_gains(source) or [metric]  # which then says that there is no other talker
+            else:
+                yield metric
 
     def _contenders_for(self, listener: int) -> dict[str, Contender]:
         if listener not in self._contenders:
@@ -100,62 +125,51 @@ class Plan:
             self._read.update(file for contender in found.values() for file in contender.files)
         return self._contenders[listener]
 
-    def _simulated(self, methods: int) -> Iterator[tuple[Condition, Hearing, str]]:
-        study, scenes = self.study, list(self._scenes())
-        trials = len(scenes) * len(study.seeds) * len(study.listeners or [1])
-        if (scores := trials * len(study.arrays) * methods * len(study.metrics)) > MAX_SCORES:
-            raise InputError(f"{self.path} asks for {scores:,} scores, over the limit of {MAX_SCORES:,}. Split it.")
-        for (name, swept, scene), seed, number in product(scenes, study.seeds, study.listeners or [None]):
+    def _scenes(self) -> list[SweptScene]:
+        scenes = list(swept_scenes(self.study.scenes, self.path))
+        groups = {recording.group for recording in self.study.recordings}
+        for scene in scenes:
+            if scene.swept and scene.name in groups:
+                raise InputError(
+                    f"{self.path}: '{scene.name}' names a swept scene and a group of recordings. Rename one."
+                )
+            self._read.update(paths_in([scene.file, scene.settings.model_dump()]))
+        return scenes
+
+    def _simulated(self, scenes: list[SweptScene]) -> Iterator[_Heard]:
+        study = self.study
+        for (name, swept, scene, _), seed, number in product(scenes, study.seeds, study.listeners or [None]):
             listener = scene.listener if number is None else scene.listener.model_copy(update={"number": number})
-            arrays = (
-                self._array(e.file or scene.array, e.mics or (None if e.file else scene.mics)) for e in study.arrays
-            )
-            for entry, label, array in self._labelled(arrays):
-                file = entry.file or scene.array
-                # All of an array file's microphones are rendered once, and each entry takes its own from them.
-                rendered = self._array(file, None).mics if file else array.mics
-                mics = array.mics if set(array.mics) <= set(rendered) else None
-                changes = {
-                    "seed": seed,
-                    "listener": listener,
-                    "array": file,
-                    "mics": None if file and mics else array.mics,
-                }
-                settings = scene.model_copy(update=changes)
-                shared = not settings.listener_changes_sound
-                sound = self._prints.of(settings.model_dump(exclude={"listener"} if shared else None))
-                skip_s = scene.lead_in_s if study.skip_s is None else study.skip_s
-                speech = speech_name(scene.speech)
+            trial = scene.model_copy(update={"seed": seed, "listener": listener})
+            speech = speech_name(scene.speech)
+            skip_s = scene.lead_in_s if study.skip_s is None else study.skip_s
+            for entry, label, array in self._labelled(self._array_for(entry, scene) for entry in study.arrays):
                 condition = Condition(name, swept, label, len(array.mics), array.name, speech, seed, listener.number)
-                hearing = Hearing(settings, sound, mics, entry.assume_built_in, study.ears, skip_s)
-                yield condition, hearing, self._prints.of(listener)
+                settings, picked = self._rendering(trial, entry.file or scene.array, array.mics)
+                sound = self._prints.of(
+                    settings.model_dump(exclude=None if scene.listener_changes_sound else {"listener"})
+                )
+                hearing = Hearing(settings, sound, picked, entry.assume_built_in, study.ears, skip_s)
+                yield _Heard(condition, hearing, self._prints.of(listener))
 
-    def _scenes(self) -> Iterator[tuple[str, dict[str, Any], SceneSettings]]:
-        names: list[str] = []
-        for number, entry in enumerate(self.study.scenes, 1):
-            source, keys = f"{self.path}: scenes[{number}]", dict(entry)
-            file, sweep = keys.pop("file", None), keys.pop("sweep", {})
-            name = str(keys.pop("name", Path(str(file)).stem if file else f"scene {number}"))
-            if name in names:
-                raise InputError(f"{source} is a second '{name}'. Give each scene a name of its own.")
-            names.append(name)
-            if "seed" in keys or (isinstance(sweep, dict) and "seed" in sweep):
-                raise InputError(f"{source}: seed is set by the study. List them in `seeds`, at the top.")
-            if file:
-                path = self.path.parent / str(file)
-                self._read.add(path)
-                base = SceneSettings.parse(read_toml(path), str(path), path.parent)
-                keys = overridden(base.model_dump(mode="json", exclude_none=True), keys, source)
-            for swept, values in variants(keys, sweep, source):
-                shown = {
-                    key: v if isinstance(v, int | float) and not isinstance(v, bool) else as_text(v)
-                    for key, v in swept.items()
-                }
-                scene = SceneSettings.parse(values, source, self.path.parent)
-                self._read.update(paths_in(scene.model_dump()))
-                yield name, shown, scene
+    def _array_for(self, entry: ArrayEntry, scene: SceneSettings) -> Array:
+        if entry.file:
+            return self._array(entry.file, entry.mics or None)
+        return self._array(scene.array, entry.mics or scene.mics)
 
-    def _recorded(self) -> Iterator[tuple[Condition, Hearing, str]]:
+    def _rendering(
+        self, scene: SceneSettings, file: Path | None, mics: tuple[str, ...]
+    ) -> tuple[SceneSettings, tuple[str, ...] | None]:
+        """The scene to render for these microphones, and the ones to pick from the result, if it has others.
+
+        All of an array file's microphones are rendered at once, so that the entries that pick from it share the work.
+        That cannot be done where an entry gives the file's receivers other names.
+        """
+        if file and set(mics) <= set(self._array(file, None).mics):
+            return scene.model_copy(update={"array": file, "mics": None}), mics
+        return scene.model_copy(update={"array": file, "mics": mics}), None
+
+    def _recorded(self) -> Iterator[_Heard]:
         names: list[tuple[str, str]] = []
         if self.study.recordings and any(entry.file for entry in self.study.arrays):
             raise InputError(f"{self.path}: a recording names its own array, so arrays may only pick its mics.")
@@ -173,19 +187,18 @@ class Plan:
             self._read.update(inputs.gaze.files if inputs.gaze else ())
             sound = self._prints.of(recording.model_dump(exclude={"name", "group"}))
             # The gaze as it was read and aligned, since files that nobody named may have had a part in that.
-            gaze = self._prints.of(inputs.gaze and astuple(inputs.gaze.gaze))
+            gaze_key = self._prints.of(inputs.gaze and astuple(inputs.gaze.gaze))
             for entry, label, array in self._labelled(arrays):
                 condition = Condition(recording.group, {}, label, len(array.mics), array.name, "recorded", name, None)
                 skip_s = self.study.skip_s or 0
                 hearing = Hearing(recording, sound, array.mics, entry.assume_built_in, self.study.ears, skip_s)
-                yield condition, hearing, gaze
+                yield _Heard(condition, hearing, gaze_key)
 
     def _labelled(self, arrays: Iterable[Array]) -> Iterator[tuple[ArrayEntry, str, Array]]:
         """From what each of the study's array entries comes to, for one scene or recording."""
         labels: list[str] = []
         for entry, array in zip(self.study.arrays, arrays, strict=True):
-            assumed = ", built-in head assumed" * entry.assume_built_in
-            label = entry.name or f"{entry.file.stem + ', ' if entry.file else ''}{len(array.mics)} mics{assumed}"
+            label = entry.label(len(array.mics))
             if label in labels:
                 raise InputError(f"{self.path} has two arrays called '{label}'. Give each a name.")
             labels.append(label)

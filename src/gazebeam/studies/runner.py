@@ -15,12 +15,13 @@ from gazebeam.report.comparisons import Summary, summarise, write_summaries
 from gazebeam.report.figures import figure_files
 from gazebeam.report.results import NOISY, Condition, Example, Results, Score, grouped, write_results
 from gazebeam.report.study import empty_scores, plots_of, study_page
+from gazebeam.studies.answers import DOUBT, EXAMPLE, LIMITING
 from gazebeam.studies.contenders import Contender
 from gazebeam.studies.messages import reworded
 from gazebeam.studies.plan import Cell, Plan
 from gazebeam.studies.settings import Scored
 from gazebeam.studies.store import Value, adopt_unrecorded, open_store
-from gazebeam.studies.trials import CLEAN, DOUBT, EXAMPLE, LIMITING, Run, perform
+from gazebeam.studies.trials import CLEAN, Run, perform
 
 RESULTS, SUMMARIES, REPORT = "results.csv", "summary-by-condition.csv", "report.html"
 _MOST_LOGGED = 5  # of the reasons for empty scores
@@ -69,11 +70,7 @@ def run_study(plan: Plan, folder: Path, workers: Workers, on_progress: Callable[
             store.add(outcome.values)
             problems |= outcome.problems
             on_progress(done / len(tasks))
-    keys = ((cell, metric, cell.key_of(metric)) for cell, metric in plan.scores)
-    scores = [
-        Score(cell.condition, cell.method, metric, float(values.get(key, np.nan)), problems.get(key, ""))
-        for cell, metric, key in keys
-    ]
+    scores = [_score(cell, metric, values, problems) for cell, metric in plan.scores]
     heard = ((cell, values.get(cell.key_of(EXAMPLE))) for cell, _ in sounds)
     examples = [Example(cell.condition, cell.method, sound) for cell, sound in heard if isinstance(sound, bytes)]
     warnings = list(dict.fromkeys(_warnings(plan.cells, values)))
@@ -82,6 +79,11 @@ def run_study(plan: Plan, folder: Path, workers: Workers, on_progress: Callable[
     if any(score.empty for score in scores):
         _log.warning("Methods are compared only on the scenes that all of them have a score for.")
     return Results(plan.study.title, plan.study.note, scores, plan.study.compare, examples, plan.warnings + warnings)
+
+
+def _score(cell: Cell, metric: str, values: dict[str, Value], problems: dict[str, str]) -> Score:
+    key = cell.key_of(metric)
+    return Score(cell.condition, cell.method, metric, float(values.get(key, np.nan)), problems.get(key, ""))
 
 
 def _has_reference_to_check(cell: Cell) -> bool:
@@ -118,7 +120,8 @@ def _examples(cells: list[Cell], count: int) -> Iterator[Cell]:
         firsts.setdefault((cell.condition.setting, cell.condition.array), cell.condition)
     conditions = list(firsts.values())
     count = min(count, len(conditions))
-    chosen = [conditions[(2 * n + 1) * len(conditions) // (2 * count)] for n in range(count)]
+    middles = ((2 * part + 1) * len(conditions) // (2 * count) for part in range(count))  # of so many equal parts
+    chosen = [conditions[middle] for middle in middles]
     for cell in cells:
         if cell.condition in chosen:
             if cell.method == NOISY:
