@@ -302,7 +302,7 @@ def test_a_recording_passes_the_gate_and_the_report_lists_its_warnings(tmp_path,
     soundfile.write(tmp_path / "other.wav", short_scene().target[::-1], 16_000, "FLOAT")
     evaluate(tmp_path, recorded(tmp_path, {"reference": "'other.wav'"}))
     page = (tmp_path / "out/report.html").read_text("utf-8")
-    assert 'role="alert">take and its reference: The two files seem unrelated' in page
+    assert 'role="alert">take and its reference: The two signals seem unrelated' in page
     assert "unrelated" in caplog.text
     swapped = {"mics": "'left-front,right-front,left-rear,right-rear'"}
     with pytest.raises(gazebeam.InputError, match=r"take: .*mics = .*checks = false") as raised:

@@ -24,6 +24,7 @@ from gazebeam.types import Real
 _MOST_EXCERPTS = 120  # of a second each; mirrored gaze in loud noise takes this many
 _MOST_CHANNEL_EXCERPTS = 480  # which bounds the memory of large arrays
 _WIRING_EXCERPTS = 20  # or a third of all, if that is more
+_OF_NOISE = "noise: "  # before a doubt's kind, so that a live session still tells of the same fault in its input
 GAZE_LAG_S = 0.3  # by which the eyes follow a new talker
 
 
@@ -47,8 +48,8 @@ def find_doubts(
     framing = Framing(rate)
     excerpts = read_excerpts(audio, framing, most_excerpts(len(array.mics)), gaze)
     doubts += judge_excerpts(excerpts, framing, array, named, gaze.azimuth_deg if gaze else None)
-    kinds = {doubt.kind for doubt in doubts}
-    return doubts + [doubt for doubt in noise_doubts(noise, rate, array, named) if doubt.kind not in kinds]
+    told = {_OF_NOISE + doubt.kind for doubt in doubts}  # a fault of the rig shows in both, and is named once
+    return doubts + [doubt for doubt in noise_doubts(noise, rate, array, named) if doubt.kind not in told]
 
 
 def noise_doubts(noise: Real | None, rate: int, array: Array, named: Sequence[str] | None = None) -> list[Doubt]:
@@ -59,7 +60,7 @@ def noise_doubts(noise: Real | None, rate: int, array: Array, named: Sequence[st
     excerpts = read_excerpts(noise, framing, most_excerpts(len(array.mics)))
     same_rig = "The noise must be recorded with the same microphones as the audio, in the same order."
     return [
-        doubt._replace(message=f"In the recording of the noise: {doubt.message} {same_rig}")
+        Doubt(_OF_NOISE + doubt.kind, f"In the recording of the noise: {doubt.message} {same_rig}", doubt.certain)
         for doubt in judge_excerpts(excerpts, framing, array, named, None)
         if doubt.kind != FRONT_AND_REAR  # noise may well come from behind
     ]
