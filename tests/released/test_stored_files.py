@@ -15,7 +15,7 @@ import pytest
 
 import gazebeam
 from gazebeam.gaze.turns import read_turns
-from gazebeam.studies.reproduction import STUDY_FILES, Reproduction
+from gazebeam.studies.reproductions.common import STUDY_FILES, Reproduction
 from gazebeam.studies.store import STUDY_COMMENT
 
 STORED = Path(__file__).parent / "0.1"
