@@ -1,5 +1,6 @@
 """Small inputs that the tests make themselves."""
 
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -15,9 +16,9 @@ SIX = ("left-front", "left-rear", "right-front", "right-rear", "left-canal", "ri
 
 
 def link(path, target):
-    try:
+    with suppress(OSError):
         path.symlink_to(target)
-    except OSError:
+    if not path.is_symlink():
         pytest.skip("Windows lets only some users make links")
 
 

@@ -1,6 +1,7 @@
 """What differs on Windows and macOS, through the command."""
 
 import io
+import os
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import soundfile
 from typer.main import get_command
 
 from gazebeam.cli import app
+from gazebeam.live.keyboard import has_keyboard
 from gazebeam.methods.catalogue import METHODS
 from gazebeam.recordings import enhance
 from gazebeam.scenes.speech import audio_files
@@ -76,3 +78,9 @@ def test_speech_files_come_in_one_order_everywhere(tmp_path):
     for name in ("ann.wav", "Zoe.wav"):
         (tmp_path / name).touch()
     assert [file.name for file in audio_files(tmp_path)] == ["Zoe.wav", "ann.wav"]
+
+
+def test_a_session_whose_input_is_the_null_device_takes_no_keys(monkeypatch):
+    with Path(os.devnull).open(encoding="utf-8") as nothing:
+        monkeypatch.setattr("sys.stdin", nothing)
+        assert not has_keyboard()
