@@ -13,14 +13,11 @@ shift
 cd "$(dirname "$0")/.."
 command -v qemu-aarch64 >/dev/null || { echo "Install the package qemu-user first." >&2; exit 2; }
 root=$folder/root
+arm_python=$root/usr/bin/emulated-python
 
 # The processor of a Raspberry Pi 4. It has ARM's ordinary vector unit and nothing newer.
 export QEMU_CPU=${QEMU_CPU:-cortex-a72}
 export NUMBA_CPU_NAME=$QEMU_CPU NUMBA_CPU_FEATURES=  # or numba would read the real processor's from /proc/cpuinfo
-
-arm_python() {
-    qemu-aarch64 -L "$root" "$root/usr/bin/python3" "$@"
-}
 
 # apt gets a state of its own, so the packages are only downloaded and unpacked, and this system stays as it is.
 unpack_python() {
@@ -35,11 +32,15 @@ unpack_python() {
     for package in "$folder"/apt/archives/*.deb; do
         dpkg-deb --extract "$package" "$root"
     done
+    # Python takes this script for its own program, so the processes that tests start are emulated too.
+    printf '#!/usr/bin/env bash\nexec qemu-aarch64 -L %q -0 %q %q "$@"\n' "$root" "$arm_python" "$root/usr/bin/python3" \
+        >"$arm_python"
+    chmod +x "$arm_python"
 }
 
 install_wheels() {
     local version
-    version=$(arm_python -c 'import sys; print("%d.%d" % sys.version_info[:2])')
+    version=$("$arm_python" -c 'import sys; print("%d.%d" % sys.version_info[:2])')
     python3 -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"], sep="\n")' \
         >"$folder/requirements.txt"
     rm -rf "$folder/wheels"
@@ -55,5 +56,5 @@ fi
 
 export PYTHONPATH=$PWD/src:$folder/wheels NUMBA_CACHE_DIR=$folder/kernels
 [ $# -gt 0 ] || set -- tests/dsp tests/methods/test_attend_stages.py
-arm_python -c 'import platform; print(platform.machine(), "Python", platform.python_version())'
-arm_python -m pytest -p no:cacheprovider "$@"
+"$arm_python" -c 'import platform; print(platform.machine(), "Python", platform.python_version())'
+"$arm_python" -m pytest -p no:cacheprovider "$@"
