@@ -105,6 +105,7 @@ class Enhancer:
         for doubt in noise_doubts(self._noise, self.rate, self.array, self._named) if checks else ():
             self._warn(doubt.message)
         self._bank = self._processor.bank
+        self._most_at_once = _FRAMES_AT_ONCE * self._bank.hop
         self._front_end, self._stage = self._new_path()
         self._shadows: list[_Path] = []  # for the parts
         self.on_steps = on_steps
@@ -129,9 +130,10 @@ class Enhancer:
         Each angle is one value for the block or one a sample, held and never interpolated. None means no news, and
         NaN means lost.
         """
-        block = self._checked(block, "The audio", self._front_end.position)
+        front_end = self._front_end
+        block = self._checked(block, "The audio", front_end.position)
         try:
-            angles = self._front_end.angles_from_values(len(block), gaze_deg, head_yaw_deg)
+            angles = front_end.angles_from_values(len(block), gaze_deg, head_yaw_deg)
         except InputError:
             raise
         except (TypeError, ValueError):
@@ -143,8 +145,10 @@ class Enhancer:
             for doubt in self._watch.hear(block, None if self.method.gaze == "unused" else gaze_deg):
                 self._warn(doubt.message)
         if angles is None:
-            self._front_end.keep(block)
+            front_end.keep(block)
             return self._stage.idle(block)
+        if len(block) <= self._most_at_once:
+            return self._run([block], *angles)[0]
         return self._advance([block], angles)[0]
 
     def stream(self, blocks: Iterable[Real], gaze: Gaze | None = None) -> Iterator[Real]:
@@ -182,7 +186,7 @@ class Enhancer:
     def _advance(self, sounds: list[Real], angles: Angles) -> list[Real]:
         """The audio and its parts, of any length."""
         samples = len(sounds[0])
-        step = _FRAMES_AT_ONCE * self._bank.hop
+        step = self._most_at_once
         if samples <= step:
             return self._run(sounds, *angles)
         pieces = []
@@ -195,13 +199,12 @@ class Enhancer:
     def _run(self, sounds: list[Real], gaze_deg: Real, head_yaw_deg: Real) -> list[Real]:
         if not len(gaze_deg):
             return self._between_frames(sounds)
-        first_frame = self._front_end.position // self._bank.hop
         mixture = self._front_end.analyse(sounds[0])
         estimate = self._processor.process(Frames(mixture.spectra, gaze_deg, head_yaw_deg))
         self.azimuth_deg = np.nan if estimate.azimuth_deg is None else estimate.azimuth_deg[-1]
         self.own_voice = np.nan if estimate.own_voice is None else estimate.own_voice[-1]
         if self.on_steps:
-            self.on_steps(self._steps(estimate, first_frame, gaze_deg))
+            self.on_steps(self._steps(estimate, gaze_deg))
         outputs = [self._stage.push(mixture, estimate.output)]
         if self._shadows:
             if not has_filters(estimate.output):
@@ -220,8 +223,9 @@ class Enhancer:
             outputs.append(stage.idle(sound))
         return outputs
 
-    def _steps(self, estimate: Estimate, first_frame: int, gaze_deg: Real) -> Steps:
+    def _steps(self, estimate: Estimate, gaze_deg: Real) -> Steps:
         count = len(gaze_deg)
+        first_frame = self._front_end.position // self._bank.hop - count
 
         def known(values: Real | None, *shape: int) -> Real:
             return np.full((count, *shape), np.nan) if values is None else values

@@ -37,7 +37,8 @@ def test_voice_states_follow_algorithm_6():
 
 def test_features_are_the_papers_equations():
     spectra, kd = gaussian(40, 4, 6).astype(np.complex64), np.linspace(0.1, 1.5, 6)
-    powers, cross = cues.PairStatistics(6, 0.85).push(spectra)
+    features = cues.PairFeatures([0, 1, 2, 3], np.array([kd, kd]), 0.85).push(spectra)[-1]
+    found = {name: features[rows] for name, rows in cues.ROWS.items()}
 
     def expectation(a, b):
         return sum(0.15 * 0.85 ** (39 - n) * a[n] * b[n].conj() for n in range(40))
@@ -46,14 +47,21 @@ def test_features_are_the_papers_equations():
     for pair, (m, n) in enumerate([(0, 2), (0, 1), (2, 3)]):
         both = expectation(x[m], x[n])
         coherence = np.abs(both) / np.sqrt(expectation(x[m], x[m]) * expectation(x[n], x[n])).real
-        np.testing.assert_allclose(cues.coherence(powers, cross)[-1, pair], coherence, atol=1e-5)
-        np.testing.assert_allclose(cues.differences(powers, cross)[-1, pair], np.angle(both), atol=1e-4)
+        np.testing.assert_allclose(found["coh"][pair], coherence, atol=1e-5)
+        np.testing.assert_allclose(found["imd"][pair], np.angle(both), atol=1e-4)
         if pair:
             p, u = (x[m] + x[n]) / 2, (x[m] - x[n]) / (1j * kd)
             psi = 1 - 2 * np.abs(expectation(p, u).real) / (expectation(p, p) + expectation(u, u)).real
-            np.testing.assert_allclose(cues.diffuseness(powers, cross, kd)[-1, pair - 1], psi, atol=1e-5)
+            np.testing.assert_allclose(found["diff"][pair - 1], psi, atol=1e-5)
     level_db = 10 * np.log10((expectation(x[0], x[0]) / expectation(x[2], x[2])).real)
-    np.testing.assert_allclose(cues.differences(powers, cross)[-1, 3], level_db, atol=1e-4)
+    np.testing.assert_allclose(found["imd"][3], level_db, atol=1e-4)
+
+
+def test_phase_differences_are_exact_all_round_the_circle():
+    angles = np.linspace(-np.pi, np.pi, 721)[1:]
+    vector = np.exp(1j * np.outer([1, 0, 0, 0], angles))
+    found = cues.differences((vector[:, None] * vector.conj())[None])
+    np.testing.assert_allclose(found[0], [angles, angles, 0 * angles, 0 * angles], atol=1e-6)
 
 
 def test_similarities_wrap_phases_but_not_levels():

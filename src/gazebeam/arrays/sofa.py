@@ -8,7 +8,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 
 from gazebeam.arrays.array import MIN_MICS, Array, has_side
@@ -26,6 +25,7 @@ from gazebeam.arrays.sofa_geometry import level_directions, receiver_positions_m
 from gazebeam.arrays.sphere import RADIUS_M, SOURCE_DISTANCE_M, mic_directions
 from gazebeam.errors import InputError
 from gazebeam.files.output import replacing
+from gazebeam.lazy import h5py
 from gazebeam.types import Integer, Real
 from gazebeam.version import __version__
 

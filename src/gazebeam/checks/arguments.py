@@ -13,6 +13,7 @@ from gazebeam.files.audio import require_finite
 from gazebeam.gaze.track import Gaze
 from gazebeam.types import Real
 
+_SINGLE = np.dtype(np.float32)
 _PLAUSIBLE = 16.0  # 24 dB over full scale: up to here, a stray sample does no more harm than a click
 _LARGEST = 2.0**32  # no scale in use goes beyond this, and its square is still far from overflowing
 _SIXTEEN_BITS = 2.0**15
@@ -27,7 +28,7 @@ def checked_audio(audio: Any, rate: int, name: str = "The audio", start: int = 0
 
     Integers are scaled to a full scale of 1, as soundfile does. `start` is the first sample's place in its stream.
     """
-    if type(audio) is not np.ndarray or audio.dtype != np.float32 or not audio.flags.c_contiguous:
+    if type(audio) is not np.ndarray or audio.dtype != _SINGLE or not audio.flags.c_contiguous:
         audio = _floats(audio, name)
     if audio.ndim != 2:
         raise InputError(f"{name} must be (samples, channels), but is {audio.shape}.")

@@ -1,5 +1,7 @@
 """The `gazebeam` command. Each subcommand imports what it needs only when it runs, so that help is instant."""
 
+import atexit
+import gc
 import io
 import logging
 import signal
@@ -68,6 +70,7 @@ def main() -> None:
     log.setLevel(logging.INFO)
     log.handlers = [_Notices()]
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind as for Ctrl-C, leaving no drafts
+    atexit.register(gc.freeze)  # or Python would search all of its objects for garbage once more as it ends
     try:
         app(prog_name="gazebeam")
     except (InputError, OSError) as error:

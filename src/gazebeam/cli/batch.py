@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 from gazebeam.cli import common
 from gazebeam.errors import InputError
+from gazebeam.startup import quick_imports
 
 
 def batch(
@@ -24,9 +25,10 @@ def batch(
     scheduler: common.Scheduler = None,
 ) -> None:
     """Enhance many recordings. The options here fill a manifest's empty cells."""
-    from gazebeam.methods.catalogue import find_method
-    from gazebeam.parallel import Workers
-    from gazebeam.recordings.batch import STATUS_FILE, run_batch
+    with quick_imports():
+        from gazebeam.methods.catalogue import find_method
+        from gazebeam.parallel import Workers
+        from gazebeam.recordings.batch import STATUS_FILE, run_batch
 
     method_files = [file.absolute() for file in method_file or ()]
     shared = common.given({"array": array and array.absolute(), "mics": mics, "method": method})

@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from gazebeam.cli.common import Folder
+from gazebeam.startup import quick_imports
 
 
 def demo(
@@ -13,7 +14,8 @@ def demo(
     ] = False,
 ) -> None:
     """Simulate three people who take turns and then talk at once, and enhance them with gaze and without."""
-    from gazebeam.demo import CONVERSATION_S, MICROPHONES, SEATS_DEG, WITHOUT_GAZE, run_demo
+    with quick_imports():
+        from gazebeam.demo import CONVERSATION_S, MICROPHONES, SEATS_DEG, WITHOUT_GAZE, run_demo
 
     scores = run_demo(output)
     labels = {"noisy": "noisy", WITHOUT_GAZE: "without gaze", "enhanced": "with gaze"}

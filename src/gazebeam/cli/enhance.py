@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from gazebeam.cli import common
+from gazebeam.startup import quick_imports
 
 
 def enhance(
@@ -52,8 +53,9 @@ def enhance(
     """Enhance a recording."""
     options = common.given(locals())
     method_files = options.pop("method_file", ())
-    from gazebeam.recordings.enhance import enhance_file
-    from gazebeam.recordings.settings import Job
+    with quick_imports():
+        from gazebeam.recordings.enhance import enhance_file
+        from gazebeam.recordings.settings import Job
 
     with common.progress_bar("Enhancing") as show:
         enhance_file(Job.parse(options, "enhance"), show, method_files=method_files)

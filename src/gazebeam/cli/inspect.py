@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Argument
 
 from gazebeam.cli import common
+from gazebeam.startup import quick_imports
 
 
 def inspect(
@@ -31,7 +32,8 @@ def inspect(
 ) -> None:
     """Say what gazebeam makes of a file. With enhance's options, audio is checked together with its array and gaze."""
     options = common.given(locals())
-    from gazebeam.recordings.inspection import inspect_file
+    with quick_imports():
+        from gazebeam.recordings.inspection import inspect_file
 
     del options["file"], options["as_json"]
     facts = inspect_file(file, options)

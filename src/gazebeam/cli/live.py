@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from gazebeam.cli import common
+from gazebeam.startup import quick_imports
 
 
 def live(
@@ -66,9 +67,10 @@ def live(
 ) -> None:
     """Enhance live sound, and print the session's figures as JSON. Research software, not a medical device."""
     options = common.given(locals())
-    from gazebeam.live import devices
-    from gazebeam.live.session import run_live
-    from gazebeam.live.settings import BLOCK_S, LiveSettings
+    with quick_imports():
+        from gazebeam.live import devices
+        from gazebeam.live.session import run_live
+        from gazebeam.live.settings import BLOCK_S, LiveSettings
 
     if options.pop("list_devices"):
         print(devices.list_devices())

@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from gazebeam.cli.common import MethodFiles, progress_bar
+from gazebeam.startup import quick_imports
 
 
 def replay(
@@ -12,8 +13,9 @@ def replay(
     method_file: MethodFiles = None,
 ) -> None:
     """Run a recorded live session again. The exit status is 1 if the result is not what was heard."""
-    from gazebeam.live.replay import TOLERANCE_DB, replay
-    from gazebeam.version import __version__
+    with quick_imports():
+        from gazebeam.live.replay import TOLERANCE_DB, replay
+        from gazebeam.version import __version__
 
     with progress_bar("Replaying") as show:
         found = replay(folder, output, method_file or (), show)

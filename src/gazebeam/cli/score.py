@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from gazebeam.cli.common import AsJson
+from gazebeam.startup import quick_imports
 
 _DECIMALS = {"delay_s": 5, "delay_samples": 0}
 
@@ -18,7 +19,8 @@ def score(
     as_json: AsJson = False,
 ) -> None:
     """Score audio against the clean speech, after removing any delay between them."""
-    from gazebeam.metrics.scoring import score_files
+    with quick_imports():
+        from gazebeam.metrics.scoring import score_files
 
     scores = score_files(clean, processed, metric)
     if as_json:

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from gazebeam.dsp.jit import kernel
-from gazebeam.types import Complex, Mask, Real
+from gazebeam.dsp.jit import inlined, kernel
+from gazebeam.types import Complex, Integer, Mask, Real
 
 # Directions and gains are estimated up to here at every rate, so that results do not depend on the rate.
 ESTIMATION_LIMIT_HZ = 8000
@@ -124,20 +124,27 @@ class Analysis:
 
     def __init__(self, bank: Filterbank, channels: int) -> None:
         self._hop = bank.hop
-        self._window = bank.window.astype(np.float32)
-        self._tail = np.zeros((bank.size, channels), np.float32)  # the samples so far of the next frame
+        self._overlap = bank.size - bank.hop
+        self._bins = bank.bins
+        # The spectra are orthonormal. NumPy's quickest transform in single precision divides by the size.
+        self._window = (bank.window * np.sqrt(bank.size)).astype(np.float32)
+        self._frame = np.zeros((channels, bank.size), np.float32)  # the samples so far of the next frame
+        self._frame_by_sample = self._frame.T
         self.pending = 0  # how many have come since the last frame
 
     def keep(self, block: Real) -> None:
         """For a block that completes no frame."""
-        start = len(self._tail) - self._hop + self.pending
-        self._tail[start : start + len(block)] = block
+        start = self._overlap + self.pending
+        self._frame_by_sample[start : start + len(block)] = block
         self.pending += len(block)
 
     def push(self, block: Real) -> Complex:
-        frames = _cut_frames(np.ascontiguousarray(block, np.float32), self._tail, self._window, self._hop, self.pending)
-        self.pending = (self.pending + len(block)) % self._hop
-        return np.fft.rfft(frames, norm="ortho")  # unscaled transforms would be done in double precision
+        channels, size = self._frame.shape
+        count, pending = divmod(self.pending + len(block), self._hop)
+        frames = np.empty((count, channels, size), np.float32)
+        _cut_frames(np.ascontiguousarray(block, np.float32), self._frame, self._window, self._hop, self.pending, frames)
+        self.pending = pending
+        return np.fft.rfft(frames, norm="forward", out=np.empty((count, channels, self._bins), np.complex64))
 
 
 class Synthesis:
@@ -145,20 +152,23 @@ class Synthesis:
 
     def __init__(self, bank: Filterbank, channels: int) -> None:
         self._hop = bank.hop
-        self._window = (bank.window / np.resize(bank.overlap, bank.size)).astype(np.float32)
-        self._tail = np.zeros((bank.size, channels), np.float32)  # the sums so far, from the last frame's start
+        self._window = (bank.window * np.sqrt(bank.size) / np.resize(bank.overlap, bank.size)).astype(np.float32)
+        self._sums = np.zeros((channels, bank.size), np.float32)  # from the last frame's start
+        self._sums_by_sample = self._sums.T
         self._pending = 0
 
     def push(self, spectra: Complex, samples: int) -> Real:
-        frames = np.fft.irfft(spectra, len(self._window), norm="ortho")
-        out = _overlap_add(frames, self._tail, self._window, self._hop, self._pending, samples)
+        channels, size = self._sums.shape
+        frames = np.fft.irfft(spectra, size, out=np.empty((len(spectra), channels, size), np.float32))
+        out = np.empty((samples, channels), np.float32)
+        _overlap_add(frames, self._sums, self._window, self._hop, self._pending, out)
         self._pending = (self._pending + samples) % self._hop
         return out
 
     def idle(self, samples: int) -> Real:
         """The output for samples that complete no frame."""
         self._pending += samples
-        return self._tail[self._pending + 1 - samples : self._pending + 1].copy()
+        return self._sums_by_sample[self._pending + 1 - samples : self._pending + 1].copy()
 
 
 class Offsets:
@@ -166,7 +176,7 @@ class Offsets:
 
     def __init__(self, bank: Filterbank, channels: int) -> None:
         shape = np.fft.rfft(bank.window)
-        self._shape = (shape / shape[0]).astype(np.complex64).view(np.float32)
+        self._shape = (shape / shape[0]).astype(np.complex64)
         self._mean = np.zeros(channels)
         self._seen = 0
         self._memory = bank.frames(_OFFSET_MEMORY_S)
@@ -177,79 +187,80 @@ class Offsets:
         Digital silence has no offset, and must stay silent, so the mean starts anew there. For a part of a mixture,
         `silent` says where the mixture is silent.
         """
-        offsets = _remove_offsets(spectra, silent, self._mean, self._seen, self._memory, self._shape)
+        offsets = np.empty(spectra.shape[:2], np.float32)
+        _remove_offsets(spectra, silent, self._mean, self._seen, self._memory, self._shape, offsets)
         self._seen += len(spectra)
         return offsets
 
-    def add(self, spectra: Complex, offsets: Real) -> None:
-        _add_offsets(spectra, np.ascontiguousarray(offsets), self._shape, 1.0)
+    def add(self, spectra: Complex, offsets: Real, channels: Integer) -> None:
+        """In place, to each channel of the spectra, the offset that `remove` found in one of its channels."""
+        _add_offsets(spectra, offsets, channels, self._shape)
 
 
 @kernel
-def _cut_frames(block: Real, tail: Real, window: Real, hop: int, pending: int) -> Real:
-    samples, channels = block.shape
+def _cut_frames(block: Real, next_frame: Real, window: Real, hop: int, pending: int, frames: Real) -> None:
     size = len(window)
-    frames = np.empty(((pending + samples) // hop, channels, size), np.float32)
-    kept = size - hop + pending
-    signal = np.empty(kept + samples, np.float32)
-    for channel in range(channels):
-        fresh = signal[kept:]
-        rest = signal[len(frames) * hop :]
-        for n in range(kept):
-            signal[n] = tail[n, channel]
-        for n in range(samples):
-            fresh[n] = block[n, channel]
-        for frame in range(len(frames)):
-            part = signal[frame * hop :]
-            for n in range(size):
-                frames[frame, channel, n] = part[n] * window[n]
-        for n in range(len(rest)):
-            tail[n, channel] = rest[n]
-    return frames
+    for channel in range(len(next_frame)):
+        samples, later_samples = next_frame[channel], next_frame[channel, hop:]
+        filled = size - hop + pending
+        taken = 0
+        for frame in range(len(frames) + 1):
+            empty, fresh = samples[filled:], block[taken:]
+            count = min(len(empty), len(fresh))
+            for n in range(count):
+                empty[n] = fresh[n, channel]
+            if frame < len(frames):
+                for n in range(size):
+                    frames[frame, channel, n] = samples[n] * window[n]
+                for n in range(size - hop):
+                    samples[n] = later_samples[n]
+            filled = size - hop
+            taken += count
 
 
 @kernel
-def _overlap_add(frames: Real, tail: Real, window: Real, hop: int, pending: int, samples: int) -> Real:
-    size, channels = tail.shape
-    out = np.empty((samples, channels), np.float32)
-    signal = np.empty(len(frames) * hop + size, np.float32)
-    for channel in range(channels):
-        ready = signal[pending + 1 :]
-        rest = signal[len(frames) * hop :]
-        signal[size:] = 0
-        for n in range(size):
-            signal[n] = tail[n, channel]
-        for frame in range(len(frames)):
-            part = signal[(frame + 1) * hop :]
-            for n in range(size):
-                part[n] += frames[frame, channel, n] * window[n]
-        for n in range(samples):
-            out[n, channel] = ready[n]
-        for n in range(size):
-            tail[n, channel] = rest[n]
-    return out
+def _overlap_add(frames: Real, all_sums: Real, window: Real, hop: int, pending: int, out: Real) -> None:
+    size = len(window)
+    for channel in range(len(all_sums)):
+        sums, later_sums = all_sums[channel], all_sums[channel, hop:]
+        first = pending + 1
+        given = 0
+        for frame in range(len(frames) + 1):
+            finished, wanted = sums[first:hop], out[given:]
+            count = min(len(finished), len(wanted))
+            for n in range(count):
+                wanted[n, channel] = finished[n]
+            if frame < len(frames):
+                for n in range(size - hop):
+                    sums[n] = later_sums[n] + frames[frame, channel, n] * window[n]
+                for n in range(np.uint64(size - hop), np.uint64(size)):
+                    sums[n] = frames[frame, channel, n] * window[n]
+            first = 0
+            given += count
 
 
 @kernel
-def _remove_offsets(spectra: Complex, silent: Mask | None, mean: Real, seen: int, memory: int, shape: Real) -> Real:
-    means = np.empty(spectra.shape[:2], np.float32)
+def _remove_offsets(
+    spectra: Complex, silent: Mask | None, mean: Real, seen: int, memory: int, shape: Complex, offsets: Real
+) -> None:
     for frame in range(len(spectra)):
         for channel in range(len(mean)):
             value = spectra[frame, channel, 0].real
             if value == 0 if silent is None else silent[frame, channel]:
                 mean[channel] = 0
             mean[channel] += (value - mean[channel]) / min(seen + frame + 1, memory)
-            means[frame, channel] = mean[channel]
-    _add_offsets(spectra, means, shape, -1.0)
-    return means
+            offsets[frame, channel] = mean[channel]
+            _add_offset(-offsets[frame, channel], shape, spectra[frame, channel])
 
 
 @kernel
-def _add_offsets(spectra: Complex, offsets: Real, shape: Real, sign: float) -> None:
-    """`shape` is the real and imaginary parts in turn of an offset's spectrum."""
-    parts = spectra.view(np.float32)
+def _add_offsets(spectra: Complex, offsets: Real, channels: Integer, shape: Complex) -> None:
     for frame in range(len(spectra)):
-        for channel in range(spectra.shape[1]):
-            offset = np.float32(sign * offsets[frame, channel])
-            for k in range(len(shape)):
-                parts[frame, channel, k] += offset * shape[k]
+        for place in range(len(channels)):
+            _add_offset(offsets[frame, channels[place]], shape, spectra[frame, place])
+
+
+@inlined
+def _add_offset(offset: float, shape: Complex, spectrum: Complex) -> None:
+    for k in range(len(shape)):
+        spectrum[k] += complex(offset * shape[k].real, offset * shape[k].imag)

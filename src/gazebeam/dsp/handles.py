@@ -5,6 +5,7 @@ each subkernel. For a large state, that takes most of the time of a short call a
 handle is instead the address of a table, which says where each part lies. A kernel reads it as it would the tuple.
 """
 
+from functools import cache
 from typing import Any, TypeVar, cast
 from zlib import crc32
 
@@ -39,7 +40,7 @@ class _Handle:
 
 
 class _HandleType(types.NamedTuple):
-    def __init__(self, kinds: list[Any], cls: type) -> None:
+    def __init__(self, kinds: tuple[Any, ...], cls: type) -> None:
         super().__init__(kinds, cls)
         # The name is part of each compiled function's, so it is kept short.
         self.name = f"{cls.__name__}_{crc32(f'{cls.__module__}{self.fields}{self.name}'.encode()):08x}"
@@ -55,20 +56,33 @@ class _HandleType(types.NamedTuple):
 def _describe(value: Any, words: list[Any], whole: bool = False) -> Any:
     """Append a value's entries to the table, and return its type."""
     if isinstance(value, tuple):
-        kinds = [_describe(part, words) for part in value]
-        can_be_indexed = len(set(kinds)) == 1  # such a tuple stays what it is, so that a loop can run over it
-        if hasattr(value, "_fields") and (whole or not can_be_indexed):
-            return _HandleType(kinds, type(value))
-        return types.BaseTuple.from_types(kinds, type(value))
+        return _tuple_type(type(value), tuple([_describe(part, words) for part in value]), whole)
     if isinstance(value, np.ndarray):
         assert value.flags.c_contiguous, "a kernel's state holds contiguous arrays"
         words += [value.ctypes.data, *value.shape]
-        return types.Array(numba.from_dtype(value.dtype), value.ndim, "C")
+        return _array_type(value.dtype, value.ndim)
     if isinstance(value, np.void):
         words.append(np.frombuffer(value.data, np.uint8).ctypes.data)
-    else:
-        words.append(int.from_bytes(np.asarray(value).tobytes(), "little", signed=True))
-    return numba.typeof(value)
+        return _element_type(value.dtype)
+    number = np.asarray(value)
+    words.append(int.from_bytes(number.tobytes(), "little", signed=True))
+    return _element_type(number.dtype)
+
+
+_element_type = cache(numba.from_dtype)
+
+
+@cache
+def _array_type(dtype: Any, dimensions: int) -> Any:
+    return types.Array(_element_type(dtype), dimensions, "C")
+
+
+@cache
+def _tuple_type(cls: type, kinds: tuple[Any, ...], whole: bool) -> Any:
+    can_be_indexed = len(set(kinds)) == 1  # such a tuple stays what it is, so that a loop can run over it
+    if hasattr(cls, "_fields") and (whole or not can_be_indexed):
+        return _HandleType(kinds, cls)
+    return types.BaseTuple.from_types(kinds, cls)
 
 
 def _words(kind: Any) -> int:

@@ -115,3 +115,8 @@ class _NoCollections(event.Listener):
 _NOTICE = _Compiling()
 event.register("numba:compile", _NOTICE)
 event.register("numba:compile", _NoCollections())
+
+
+@kernel
+def start_numba() -> None:
+    """numba loads most of itself when the first kernel is called. This kernel does nothing else."""

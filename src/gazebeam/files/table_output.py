@@ -7,9 +7,9 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
 from gazebeam.files.output import replacing
+from gazebeam.lazy import pl
 from gazebeam.types import Real
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")

@@ -1,5 +1,7 @@
 """Text tables, read as spreadsheets and people save them."""
 
+from __future__ import annotations
+
 import csv
 import re
 import unicodedata
@@ -11,11 +13,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from gazebeam.errors import InputError
 from gazebeam.files.aligned import without_padding
 from gazebeam.files.packed import start_of, unpacked_table
+from gazebeam.lazy import pl
 from gazebeam.types import Integer, Mask, Real
 
 _HEADER_WITHIN_LINES = 100
@@ -87,7 +89,7 @@ class Table:
         """A column's name as the file has it."""
         return self.header.cells[self.header.places(name)[0]].strip()
 
-    def where(self, rows: Mask) -> "Table":
+    def where(self, rows: Mask) -> Table:
         return Table(self.path, self.header, self.cells.filter(pl.Series(rows)))
 
     def numbers(self, name: str) -> Real:

@@ -5,7 +5,7 @@ import numpy as np
 from gazebeam.dsp.jit import kernel
 from gazebeam.errors import InputError
 from gazebeam.gaze.track import HOLD_S
-from gazebeam.types import Integer, Real
+from gazebeam.types import Real
 
 
 class AngleStream:
@@ -21,34 +21,38 @@ class AngleStream:
     def take(self, angle_deg: float | Real | None, samples: int) -> None:
         """A block's angles: one for the block, one a sample, or None for no news."""
         self._given = None
-        if angle_deg is None:
-            return
-        angles = np.asarray(angle_deg, float)
-        if angles.size != 1:
-            if angles.shape != (samples,):
-                raise InputError(f"{self._name} must be one value or one a sample ({samples}), not {angles.shape}.")
-            self._given = angles
-        if angles.size:
-            self._latest = angles.item(-1)
+        if isinstance(angle_deg, float):  # the usual case, which is kept quick
+            self._latest = angle_deg
+        elif angle_deg is not None:
+            angles = np.asarray(angle_deg, float)
+            if angles.size != 1:
+                if angles.shape != (samples,):
+                    raise InputError(f"{self._name} must be one value or one a sample ({samples}), not {angles.shape}.")
+                self._given = angles
+            if angles.size:
+                self._latest = angles.item(-1)
 
-    def at(self, places: Integer) -> Real:
-        """The angles at some samples of that block."""
-        return np.array([self._latest] * len(places)) if self._given is None else self._given[places]
+    def at(self, samples: range) -> Real:
+        """`hold` of the angles at some samples of that block."""
+        if self._given is None:
+            return self.hold([self._latest] * len(samples))
+        return self.hold(self._given[samples.start : samples.stop : samples.step])
 
-    def hold(self, angles_deg: Real) -> Real:
+    def hold(self, angles_deg: Real | list[float]) -> Real:
         """One angle a frame, with short losses bridged and NaN where it is unknown."""
-        return _hold(angles_deg, self._state, self._limit)
+        held = np.array(angles_deg, float)
+        _hold(held, self._state, self._limit)
+        return held
 
 
 @kernel
-def _hold(angles_deg: Real, state: Real, limit: int) -> Real:
-    held = np.empty(len(angles_deg))
-    for frame in range(len(held)):
+def _hold(angles_deg: Real, state: Real, limit: int) -> None:
+    """In place."""
+    for frame in range(len(angles_deg)):
         if np.isfinite(angles_deg[frame]):
             state[0], state[1] = angles_deg[frame], 0
         elif np.isinf(angles_deg[frame]) or state[1] >= limit:
             state[0] = np.nan
         else:
             state[1] += 1
-        held[frame] = state[0]
-    return held
+        angles_deg[frame] = state[0]

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from gazebeam.errors import InputError, suggest
 from gazebeam.files.packed import start_of
 from gazebeam.files.tables import Header, Table, find_header, plain_name, read_rows, read_table, without_remarks
+from gazebeam.lazy import pl
 from gazebeam.types import Mask, Real
 
 _LOWEST_HZ, _HIGHEST_HZ = 100, 20_000

@@ -27,6 +27,7 @@ from gazebeam.live.messages import Answer, Command, Report, Request, Started
 from gazebeam.live.settings import LiveSettings
 from gazebeam.live.stimuli import Playing, Stimuli
 from gazebeam.methods.catalogue import METHODS
+from gazebeam.startup import start_kernels
 
 _REPORT_S = 0.05
 _BUSY_REPORT_S = 0.005  # while a command waits for its answer
@@ -122,6 +123,7 @@ def run_audio(settings: LiveSettings, exchange: Exchange, replayed: Replayed, pa
     """Sends `Started` and then reports, or an InputError. It ends on /quit, or when the first process is gone."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the first process decides when to stop
     logging.disable()  # writing to a terminal can block
+    start_kernels()
     with ExitStack() as scratch, suppress(ConnectionError):
         try:
             _play(settings, exchange, replayed, parent, scratch)

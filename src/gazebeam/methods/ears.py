@@ -31,18 +31,23 @@ class DeadMicrophones:
     """Watches a stream. A microphone that fails, or that comes back, is noticed within 0.2 s."""
 
     def __init__(self, bank: Filterbank, mics: int) -> None:
-        self._band = fault_band(bank)
+        band = fault_band(bank)
+        self._band = (band.start, band.stop)
         self._every = bank.frames(_SAMPLED_EVERY_S)
         self._covariance = np.zeros((mics, mics))
         self._faults = np.zeros(mics, np.int64)
         self._seen = 0
+        self._some_are_dead = False
 
     def push(self, spectra: Complex) -> Mask | None:
         """(frames, mics): which are dead. None stands for none at all, which is the usual case."""
-        first, last = self._band.start, self._band.stop
-        dead, count = _watch(spectra, first, last, self._seen, self._every, self._covariance, self._faults)
+        seen = self._seen
         self._seen += len(spectra)
-        return dead if count else None
+        if not self._some_are_dead and -seen % self._every >= len(spectra):  # no frame is sampled, so nothing changes
+            return None
+        dead = np.empty(spectra.shape[:2], bool)
+        self._some_are_dead = _watch(spectra, self._band, seen, self._every, self._covariance, self._faults, dead) > 0
+        return dead if self._some_are_dead else None
 
 
 class Ears:
@@ -66,10 +71,9 @@ class Ears:
 
 @kernel
 def _watch(
-    spectra: Complex, first: int, last: int, seen: int, every: int, covariance: Real, faults: Integer
-) -> tuple[Mask, int]:
+    spectra: Complex, band: tuple[int, int], seen: int, every: int, covariance: Real, faults: Integer, dead: Mask
+) -> int:
     frames, mics, _ = spectra.shape
-    dead = np.empty((frames, mics), np.bool_)
     count = 0
     for frame in range(frames):
         sample, between = divmod(seen + frame, every)
@@ -77,7 +81,7 @@ def _watch(
             for m in range(mics):
                 for n in range(m + 1):
                     product = np.float32(0)
-                    for k in range(first, last):
+                    for k in range(np.uint64(band[0]), np.uint64(band[1])):
                         product += (spectra[frame, m, k] * spectra[frame, n, k].conjugate()).real
                     covariance[m, n] = product + (covariance[m, n] if sample % _SAMPLES_A_VERDICT else 0)
             if sample < _SAMPLES_A_VERDICT or (sample + 1) % _SAMPLES_A_VERDICT == 0:  # at the start, judge at once
@@ -85,4 +89,4 @@ def _watch(
         for m in range(mics):
             dead[frame, m] = faults[m] == DEAD
             count += dead[frame, m]
-    return dead, count
+    return count

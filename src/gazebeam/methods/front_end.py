@@ -9,7 +9,7 @@ from gazebeam.gaze.hold import AngleStream
 from gazebeam.gaze.track import Gaze
 from gazebeam.methods.base import Frames
 from gazebeam.methods.outputs import Analysed
-from gazebeam.types import Integer, Real
+from gazebeam.types import Real
 
 
 class Angles(NamedTuple):
@@ -37,7 +37,8 @@ class FrontEnd:
 
     def angles_from_track(self, samples: int, gaze: Gaze | None) -> Angles:
         """For the frames that end within the next samples, from a track on the stream's clock."""
-        time_s = (self.position + self._frame_ends(samples)) / self._bank.rate
+        ends = self._frame_ends(samples)
+        time_s = (self.position + np.arange(ends.start, ends.stop, ends.step)) / self._bank.rate
         unknown = np.full(len(time_s), np.nan)
         gaze_deg, yaw_deg = gaze.at(time_s) if gaze else (unknown, None)
         return Angles(self._gaze.hold(gaze_deg), self._yaw.hold(unknown if yaw_deg is None else yaw_deg))
@@ -51,7 +52,7 @@ class FrontEnd:
         if self._analysis.pending + samples < self._bank.hop:
             return None
         ends = self._frame_ends(samples)
-        return Angles(self._gaze.hold(self._gaze.at(ends)), self._yaw.hold(self._yaw.at(ends)))
+        return Angles(self._gaze.at(ends), self._yaw.at(ends))
 
     def analyse(self, block: Real, mixture: Analysed | None = None) -> Analysed:
         """If the block is a part of a mixture, it is treated as that was, so that the parts add up."""
@@ -67,5 +68,5 @@ class FrontEnd:
         self.position += len(block)
         self._analysis.keep(block)
 
-    def _frame_ends(self, samples: int) -> Integer:
-        return np.arange(self._bank.hop - 1 - self._analysis.pending, samples, self._bank.hop)
+    def _frame_ends(self, samples: int) -> range:
+        return range(self._bank.hop - 1 - self._analysis.pending, samples, self._bank.hop)

@@ -68,7 +68,7 @@ class OverlapAdd:
             spectra = output(sound.spectra)
         else:
             spectra = apply_filters(output, sound.spectra) if has_filters(output) else output
-        self._offsets.add(spectra, sound.offsets[:, self._references])
+        self._offsets.add(spectra, sound.offsets, self._references)
         return self._synthesis.push(spectra, len(sound.block))
 
     def idle(self, block: Real) -> Real:

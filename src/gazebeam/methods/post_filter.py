@@ -9,6 +9,7 @@ from pydantic import Field
 from gazebeam.arrays.array import Array
 from gazebeam.dsp.cues import FEATURE_SETS
 from gazebeam.dsp.filterbank import Filterbank
+from gazebeam.dsp.jit import kernel
 from gazebeam.methods.estimators import Estimators
 from gazebeam.methods.outputs import Filter
 from gazebeam.methods.snr import LearnedSnr, LongTermSnr, Looks, TrackedSnr, four_mics
@@ -66,19 +67,39 @@ class PostFilter:
 
     def after(self, unfiltered: Filter, spectra: Complex, look: Integer) -> Filter:
         """A filter, followed by the gain that these spectra of the microphones call for."""
-        gain = wiener_gain(self.snr(spectra, look), self._beta, spectra.shape[-1])
-        return lambda sound: np.multiply(unfiltered(sound), gain, order="C")
+        snr = self.snr(spectra, look)
+        return lambda sound: filtered(unfiltered(sound), snr, self._beta)
 
 
 def wiener_gain(snr: Real, beta: float, all_bins: int) -> Real:
     """SNR/(SNR + β). Bins above the estimated ones take the mean gain of the top eighth of those."""
-    bins = snr.shape[-1]
-    gain = np.empty((*snr.shape[:-1], all_bins), np.float32)
-    gain[..., :bins] = snr / (snr + beta) if beta else 1
-    if all_bins > bins:
-        gain[..., bins:] = gain[..., bins - bins // 8 : bins].mean(axis=-1, keepdims=True)
-    return gain
+    rows = snr.reshape(-1, 1, snr.shape[-1])
+    gain = filtered(np.ones((len(rows), 1, all_bins), np.complex64), rows, beta).real
+    return np.ascontiguousarray(gain).reshape(*snr.shape[:-1], all_bins)
 
 
 def filtered(spectra: Complex, snr: Real, beta: float) -> Complex:
-    return np.multiply(spectra, wiener_gain(snr, beta, spectra.shape[-1]), order="C")
+    """(frames, ears, bins) times the `wiener_gain` of (frames, ears or 1, estimation bins)."""
+    out = np.array(spectra, np.complex64, order="C")
+    _apply_gain(np.ascontiguousarray(snr), float(beta), out)
+    return out
+
+
+@kernel
+def _apply_gain(snr: Real, beta: float, spectra: Complex) -> None:
+    frames, ears, all_bins = spectra.shape
+    bins = snr.shape[-1]
+    top_bins = bins // 8 or bins
+    gain = np.empty(all_bins, np.float32)
+    for frame in range(frames):
+        for ear in range(ears):
+            if ear < snr.shape[1]:  # or else the last ear's gain serves again
+                for k in range(bins):
+                    gain[k] = snr[frame, ear, k] / (snr[frame, ear, k] + beta) if beta else 1.0
+                top = 0.0
+                for k in range(bins - top_bins, bins):
+                    top += gain[k]
+                gain[bins:] = top / top_bins
+            for k in range(all_bins):
+                x = spectra[frame, ear, k]
+                spectra[frame, ear, k] = complex(gain[k] * x.real, gain[k] * x.imag)

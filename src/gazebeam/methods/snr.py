@@ -22,7 +22,7 @@ from gazebeam.types import Complex, Integer, Real
 SMOOTHING_S = 0.02  # of (4)
 FLOOR_S = 0.5
 _LONG_TERM_S = 10.0
-_LARGEST_LOGIT = 20
+_LARGEST_LOGIT = 20.0
 _SPACING_BAND_HZ = np.arange(500, 2001, 100.0)
 _SPACING_RANGE_M = (0.004, 0.05)
 _TINY = np.float32(1e-30)
@@ -49,31 +49,24 @@ class Features:
     """The feature sets of a stream. That of "dir-doa" is the deviations from which the similarities are made."""
 
     def __init__(self, array: Array, bank: Filterbank, looks: Looks | None) -> None:
-        self._mics = four_mics(array)
+        mics = four_mics(array)
         bins = bank.estimation_bins
-        self._statistics = cues.PairStatistics(bins, _keep(bank, SMOOTHING_S))
         wavenumber = 2 * np.pi * np.maximum(bank.frequencies_hz[:bins], 1) / SPEED_OF_SOUND_M_S
-        self._kd = (_spacing_m(array.select(DEFAULT_MICS)) * wavenumber).astype(np.float32)
+        kd = _spacing_m(array.select(DEFAULT_MICS)) * wavenumber
+        self._pairs = cues.PairFeatures(mics, kd, _keep(bank, SMOOTHING_S))
         if looks:
-            target = looks.target[:, self._mics, :bins]
-            noise = looks.noise[:bins, self._mics][..., self._mics].transpose(1, 2, 0)
+            target = looks.target[:, mics, :bins]
+            noise = looks.noise[:bins, mics][..., mics].transpose(1, 2, 0)
             matrices = np.broadcast_arrays(target[:, :, None] * target[:, None].conj(), noise)
-            expected = [cues.differences(*cues.pair_statistics(matrix)) for matrix in matrices]
-            self._expected = np.concatenate(expected, axis=1, dtype=np.float32)
+            self._expected = np.concatenate([cues.differences(matrix) for matrix in matrices], axis=1)
 
     def push(self, spectra: Complex) -> None:
-        self._powers, self._cross = self._statistics.push(spectra[:, self._mics])
+        self._features = self._pairs.push(spectra)
 
     def of(self, name: str, look: Integer) -> Real:
         """(frames, features, bins), for the frames last pushed."""
-        if name == "coh":
-            return cues.coherence(self._powers, self._cross)
-        if name == "diff":
-            return cues.diffuseness(self._powers, self._cross, self._kd)
-        if name == "imd":
-            return cues.differences(self._powers, self._cross)
-        if name == "dir":
-            return np.concatenate([self.of(part, look) for part in ("imd", "coh", "diff")], axis=1)
+        if name in cues.ROWS:
+            return self._features[:, cues.ROWS[name]]
         return cues.deviations(self.of("imd", look), self._expected[look])
 
 
@@ -94,11 +87,11 @@ class LearnedSnr:
         features = self._features.of(self._name, look)
         if self._name == "dir-doa":
             features = cues.similarities(features, self._variance)
-        logits = np.clip(self._networks.logits(features), -_LARGEST_LOGIT, _LARGEST_LOGIT)
+        logits = self._networks.logits(features, _LARGEST_LOGIT)
         # A dead microphone makes all sound look diffuse, and the filter would remove it. So all sound passes then.
         if (dead := self._dead.push(spectra)) is not None:
             logits[dead[:, self._mics].any(axis=1)] = _LARGEST_LOGIT
-        return np.asarray(np.exp(logits))
+        return np.exp(logits, out=logits)
 
 
 class TrackedSnr:

@@ -25,6 +25,7 @@ from gazebeam.types import Complex, Integer
 
 _RESOLUTION_DEG = 5.0
 _LEAST_NOISE_S = 0.1
+_NO_LOOK = np.empty(0, int)
 
 
 class SingleFilter:
@@ -40,9 +41,7 @@ class SingleFilter:
         return self._ears.front(spectra)
 
     def process(self, frames: Frames) -> Estimate:
-        spectra = frames.spectra
-        no_look = np.zeros(len(spectra), int)
-        return Estimate(self.post_filter.after(self._ears.filter(spectra), spectra, no_look))
+        return Estimate(self.post_filter.after(self._ears.filter(frames.spectra), frames.spectra, _NO_LOOK))
 
 
 class MultichannelSettings(GainSettings, NoiseSettings):

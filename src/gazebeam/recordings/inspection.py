@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 import soundfile
 
@@ -23,6 +22,7 @@ from gazebeam.files.xdf import is_xdf, list_streams
 from gazebeam.gaze.reading import read_gaze_file, shared_clock
 from gazebeam.hearing.audiogram import looks_like_audiogram, read_audiogram
 from gazebeam.hearing.prescription import FREQUENCIES_HZ, nal_rp_db
+from gazebeam.lazy import h5py
 from gazebeam.recordings.channels import Channels, open_channels
 from gazebeam.recordings.inputs import open_gaze, open_recording, recording_doubts
 from gazebeam.recordings.notices import collecting_warnings

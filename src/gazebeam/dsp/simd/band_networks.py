@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from gazebeam.dsp.jit import kernel
-from gazebeam.dsp.simd.lanes import LANES, load, splat, store
+from gazebeam.dsp.jit import kernel, subkernel
+from gazebeam.dsp.simd.lanes import WIDE, WIDEST, load_wide, maximum, minimum, splat_wide, store
 from gazebeam.dsp.simd.nonlinear import tanh
-from gazebeam.dsp.simd.planes import padded, zeros
+from gazebeam.dsp.simd.planes import zeros
 from gazebeam.types import Real
 
 
@@ -13,36 +13,56 @@ class BandNetworks:
     """`hidden` is (bands, features + 1, nodes) and `output` (bands, nodes + 1), each with its bias last."""
 
     def __init__(self, hidden: Real, output: Real) -> None:
-        self._bands = len(hidden)
-        self._hidden, self._output = _side_by_side(hidden.transpose(2, 1, 0)), _side_by_side(output.T)
+        self._hidden = _side_by_side(hidden.transpose(2, 1, 0))
+        self._output = _side_by_side(output.T)
 
-    def logits(self, features: Real) -> Real:
-        """(frames, features, bands) to the input of each band's logistic output, (frames, bands)."""
-        return _logits(_side_by_side(features), self._hidden, self._output)[:, : self._bands]
+    def logits(self, features: Real, largest: float = np.inf) -> Real:
+        """(frames, features, bands) to the input of each band's logistic output, (frames, bands), within ±largest."""
+        logits = np.empty((len(features), features.shape[-1]), np.float32)
+        _logits(np.ascontiguousarray(features, np.float32), self._hidden, self._output, largest, logits)
+        return logits
 
 
 def _side_by_side(values: Real) -> Real:
-    wide = zeros(*values.shape[:-1], padded(values.shape[-1]))
-    wide[..., : values.shape[-1]] = values
-    return wide
+    """(..., bands) as (groups, ..., WIDEST), so that the weights of a group of bands lie together."""
+    bands = values.shape[-1]
+    groups = zeros(-(-bands // WIDEST), *values.shape[:-1], WIDEST)
+    for group, start in zip(groups, range(0, bands, WIDEST), strict=True):
+        group[..., : bands - start] = values[..., start : start + WIDEST]
+    return groups
 
 
 @kernel
-def _logits(features: Real, hidden: Real, output: Real) -> Real:
-    frames, count, width = features.shape
-    logits = np.empty((frames, width), np.float32)
-    for k in range(0, width, LANES):
+def _logits(features: Real, hidden: Real, output: Real, largest: float, logits: Real) -> None:
+    frames, count, bands = features.shape
+    rows = np.zeros((count + 2, WIDEST), np.float32)  # a group's features, a 1 for the bias, and its result
+    for k in range(WIDEST):
+        rows[count, k] = 1
+    for group in range(len(hidden)):
+        start = group * WIDEST
+        width = min(WIDEST, bands - start)
         for frame in range(frames):
-            total = load(output, (len(hidden), k))
-            for node in range(0, len(hidden), 4):  # there are four nodes a feature
-                a = b = c = d = splat(0)
-                for feature in range(count + 1):
-                    x = load(features, (frame, feature, k)) if feature < count else splat(1)
-                    a += x * load(hidden, (node, feature, k))
-                    b += x * load(hidden, (node + 1, feature, k))
-                    c += x * load(hidden, (node + 2, feature, k))
-                    d += x * load(hidden, (node + 3, feature, k))
-                total += tanh(a) * load(output, (node, k)) + tanh(b) * load(output, (node + 1, k))
-                total += tanh(c) * load(output, (node + 2, k)) + tanh(d) * load(output, (node + 3, k))
-            store(logits, (frame, k), total)
-    return logits
+            for feature in range(count):
+                for k in range(width):
+                    rows[feature, k] = features[frame, feature, np.uint64(start + k)]
+            _run_group(hidden[group], output[group], largest, rows)
+            for k in range(width):
+                logits[frame, np.uint64(start + k)] = rows[count + 1, k]
+
+
+@subkernel
+def _run_group(hidden: Real, output: Real, largest: float, rows: Real) -> None:
+    nodes, inputs, _ = hidden.shape
+    for k in range(0, WIDEST, WIDE):
+        total = load_wide(output, (nodes, k))
+        for node in range(0, nodes, 4):  # there are four nodes a feature
+            a = b = c = d = splat_wide(0)
+            for row in range(inputs):
+                x = load_wide(rows, (row, k))
+                a += x * load_wide(hidden, (node, row, k))
+                b += x * load_wide(hidden, (node + 1, row, k))
+                c += x * load_wide(hidden, (node + 2, row, k))
+                d += x * load_wide(hidden, (node + 3, row, k))
+            total += tanh(a) * load_wide(output, (node, k)) + tanh(b) * load_wide(output, (node + 1, k))
+            total += tanh(c) * load_wide(output, (node + 2, k)) + tanh(d) * load_wide(output, (node + 3, k))
+        store(rows, (inputs, k), maximum(minimum(total, largest), -largest))

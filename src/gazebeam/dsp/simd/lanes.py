@@ -174,6 +174,7 @@ class _Code:
     def pointers(self) -> list[Any]:
         """To the vectors that the first two arguments, an array and an index, stand for."""
         context, builder, (kind, places) = self.context, self.builder, self.kinds[:2]
+        self._keep_loops_as_written()
         index = zip(cgutils.unpack_tuple(builder, self.arguments[1]), places, strict=True)
         *outer, last = (context.cast(builder, value, place, types.intp) for value, place in index)
         planes = [[]] if len(places) == kind.ndim else [[last.type(0)], [last.type(1)]]
@@ -192,6 +193,13 @@ class _Code:
             vector = _vector(self.count, context.get_data_type(kind.dtype))
             pointers.append(builder.bitcast(builder.gep(data, [offset]), vector.as_pointer()))
         return pointers
+
+    def _keep_loops_as_written(self) -> None:
+        """Loops over lanes are short. Unrolled and pasted into each caller, they run slower and compile far slower."""
+        attributes = self.builder.function.attributes
+        if "alwaysinline" not in attributes:
+            attributes.add("optsize")
+            attributes.add("noinline")
 
     def read(self) -> list[Any]:
         element = self.kinds[0].dtype

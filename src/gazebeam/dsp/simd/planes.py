@@ -33,12 +33,14 @@ def aligned(values: Real, dtype: Any = np.float32) -> Real:
     return copy
 
 
-def to_planes(values: Complex, width: int | None = None) -> Real:
-    """(..., bins) as (..., 2, width), padded with zeros."""
-    *shape, bins = values.shape
+def to_planes(values: Complex, width: int | None = None, bins: int | None = None) -> Real:
+    """(..., bins) as (..., 2, width), padded with zeros. If `bins` is given, only so many are taken."""
+    rows = np.ascontiguousarray(values, np.complex64).reshape(-1, values.shape[-1])
+    bins = bins or rows.shape[1]
     width = width or padded(bins)
-    parts = np.ascontiguousarray(values, np.complex64).reshape(-1, bins).view(np.float32)
-    return _split(parts, width).reshape(*shape, 2, width)
+    planes = np.empty((*values.shape[:-1], 2, width), np.float32)
+    _split(rows, bins, planes.reshape(-1, 2, width))
+    return planes
 
 
 def from_planes(planes: Real, bins: int) -> Complex:
@@ -63,16 +65,14 @@ def from_triangle(planes: Real, bins: int) -> Complex:
 
 
 @kernel
-def _split(parts: Real, width: int) -> Real:
-    planes = np.empty((len(parts), 2, width), np.float32)
-    bins = parts.shape[1] // 2
-    for row in range(len(parts)):
+def _split(values: Complex, bins: int, planes: Real) -> None:
+    """The first bins of complex (rows, bins) into planes, whose other bins become zero."""
+    for row in range(len(values)):
         for k in range(bins):
-            planes[row, 0, k] = parts[row, np.uint64(2 * k)]
-            planes[row, 1, k] = parts[row, np.uint64(2 * k + 1)]
-        for k in range(bins, width):
+            planes[row, 0, k] = values[row, k].real
+            planes[row, 1, k] = values[row, k].imag
+        for k in range(bins, planes.shape[-1]):
             planes[row, 0, k] = planes[row, 1, k] = 0
-    return planes
 
 
 @kernel

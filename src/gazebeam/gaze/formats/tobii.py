@@ -1,18 +1,20 @@
 """Tobii Pro Glasses 2 and 3. x points to the wearer's left, y up and z ahead. Time 0 is the scene video's start."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
 from gazebeam.errors import InputError
 from gazebeam.files.packed import pieces_of, start_of
 from gazebeam.gaze.clocks import Series
 from gazebeam.gaze.decoding import vector_deg
 from gazebeam.gaze.formats.base import Samples, Source, Yaw
+from gazebeam.lazy import pl
 from gazebeam.types import Real
 
 _VECTORS = ("gp3", "gy", "gaze3d", "gyroscope")

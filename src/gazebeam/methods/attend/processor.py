@@ -81,7 +81,7 @@ class Attend:
 
     def process(self, frames: Frames) -> Estimate:
         count, mics, all_bins = frames.spectra.shape
-        planes = to_planes(frames.spectra[..., : self.state.fixed.bins], BINS)
+        planes = to_planes(frames.spectra, BINS, self.state.fixed.bins)
         gaze_deg = np.ascontiguousarray(frames.gaze_deg, float)
         yaw_deg = np.ascontiguousarray(frames.head_yaw_deg, float)
         filters = np.zeros((count, len(self.state.bare), mics, all_bins), np.complex64)
