@@ -108,13 +108,13 @@ def _differences(powers: Real, cross: Real, features: Real) -> None:
 
 
 @inlined
-def _angle(real: float, imaginary: float) -> float:
+def _angle(real: Any, imaginary: Any) -> float:
     """Of a complex number. The standard library's is ten times slower, because it takes one number at a time."""
     ratio = min(abs(real), abs(imaginary)) / max(abs(real), abs(imaginary), _TINY)
     series = 0.0
     for coefficient in _ARCTAN:
         series = series * ratio**2 + coefficient
-    angle = ratio * series if abs(real) >= abs(imaginary) else np.pi / 2 - ratio * series
+    angle: float = ratio * series if abs(real) >= abs(imaginary) else np.pi / 2 - ratio * series
     angle = np.pi - angle if real < 0 else angle
     return -angle if imaginary < 0 else angle
 

@@ -72,7 +72,7 @@ class FilterAndSum:
     def push(self, block: Real, transfer: Complex, offsets: Real) -> Real:
         """With the filters, (frames, ears, mics, bins), and the DC offsets of the frames that end in the block."""
         out = np.empty((len(block), self._ears), np.float32)
-        responses = np.empty((*transfer.shape[:-1], self._size), np.float32)
+        responses: Real = np.empty((*transfer.shape[:-1], self._size), np.float32)
         _filter(self._state, block, np.fft.irfft(transfer, self._size, out=responses), offsets, out)
         return out
 

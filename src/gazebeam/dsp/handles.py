@@ -1,7 +1,7 @@
 """Handing a named tuple to a kernel as one address.
 
 By itself, numba checks the type of every array in a tuple at each call from Python, and copies the whole tuple into
-each subkernel. For a large state, that takes most of the time of a short call and half of the time of compiling. A
+each subkernel. For a large state, that takes most of the time of a short call and a third of the time of compiling. A
 handle is instead the address of a table, which says where each part lies. A kernel reads it as it would the tuple.
 """
 
@@ -16,6 +16,7 @@ from numba import extending, types
 from numba.core import cgutils
 
 State = TypeVar("State", bound=tuple[Any, ...])
+_WORD = ir.IntType(64)  # an entry of the table
 
 
 def by_reference(state: State) -> State:
@@ -41,7 +42,7 @@ class _Handle:
 
 class _HandleType(types.NamedTuple):
     def __init__(self, kinds: tuple[Any, ...], cls: type) -> None:
-        super().__init__(kinds, cls)
+        super().__init__(kinds, cls)  # type: ignore[no-untyped-call]
         # The name is part of each compiled function's, so it is kept short.
         self.name = f"{cls.__name__}_{crc32(f'{cls.__module__}{self.fields}{self.name}'.encode()):08x}"
 
@@ -88,7 +89,7 @@ def _tuple_type(cls: type, kinds: tuple[Any, ...], whole: bool) -> Any:
 def _words(kind: Any) -> int:
     """How many entries a value has in the table."""
     if isinstance(kind, types.BaseTuple):
-        return sum(map(_words, kind.types))
+        return sum(_words(part) for part in cast(Any, kind).types)
     return 1 + kind.ndim if isinstance(kind, types.Array) else 1
 
 
@@ -124,13 +125,10 @@ def _part(context: Any, builder: Any, kind: Any, entry: Any, index: int) -> Any:
     return _read(context, builder, kind.types[index], cgutils.gep(builder, entry, start))
 
 
-_WORD = ir.IntType(64)
-extending.register_model(_HandleType)(
-    lambda manager, kind: extending.models.PrimitiveModel(manager, kind, _WORD.as_pointer())
-)
+def _model(manager: Any, kind: _HandleType) -> Any:
+    return extending.models.PrimitiveModel(manager, kind, _WORD.as_pointer())
 
 
-@extending.unbox(_HandleType)
 def _unbox(kind: _HandleType, handle: Any, call: Any) -> Any:
     address = call.pyapi.object_getattr_string(handle, "address")
     table = call.builder.bitcast(call.pyapi.long_as_voidptr(address), _WORD.as_pointer())
@@ -138,13 +136,17 @@ def _unbox(kind: _HandleType, handle: Any, call: Any) -> Any:
     return extending.NativeValue(table)
 
 
-@extending.lower_getattr_generic(_HandleType)
 def _by_name(context: Any, builder: Any, kind: _HandleType, table: Any, name: str) -> Any:
     return _part(context, builder, kind, table, kind.fields.index(name))
 
 
-@extending.lower_builtin("static_getitem", _HandleType, types.IntegerLiteral)
 def _by_place(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     """Unpacking comes here too."""
     table, index = arguments
     return _part(context, builder, signature.args[0], table, index)
+
+
+extending.register_model(_HandleType)(_model)
+extending.unbox(_HandleType)(_unbox)
+extending.lower_getattr_generic(_HandleType)(_by_name)
+extending.lower_builtin("static_getitem", _HandleType, types.IntegerLiteral)(_by_place)

@@ -131,12 +131,11 @@ def _vector(count: int, element: Any = None) -> Any:
     return ir.VectorType(element or ir.FloatType(), count)
 
 
-@register_model(_ComplexType)
-class _ComplexModel(models.StructModel):
-    def __init__(self, manager: Any, kind: _ComplexType) -> None:
-        super().__init__(manager, kind, [("re", _RealType(kind.count)), ("im", _RealType(kind.count))])
+def _complex_model(manager: Any, kind: _ComplexType) -> Any:
+    return models.StructModel(manager, kind, [("re", _RealType(kind.count)), ("im", _RealType(kind.count))])
 
 
+register_model(_ComplexType)(_complex_model)
 register_model(_RealType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _vector(kind.count)))
 make_attribute_wrapper(_ComplexType, "re", "real")
 make_attribute_wrapper(_ComplexType, "im", "imag")
