@@ -8,6 +8,7 @@ import numpy as np
 
 from gazebeam.arrays.array import Array
 from gazebeam.arrays.matching import split_names
+from gazebeam.dsp.peaks import all_within
 from gazebeam.errors import InputError
 from gazebeam.files.audio import require_finite
 from gazebeam.gaze.track import Gaze
@@ -32,8 +33,7 @@ def checked_audio(audio: Any, rate: int, name: str = "The audio", start: int = 0
         audio = _floats(audio, name)
     if audio.ndim != 2:
         raise InputError(f"{name} must be (samples, channels), but is {audio.shape}.")
-    # The energy is the quickest bound on a short block's peak. Both comparisons are false for NaN.
-    if not (np.vdot(audio, audio) <= _PLAUSIBLE**2 or np.abs(audio).max() <= _PLAUSIBLE):
+    if not all_within(audio, _PLAUSIBLE):
         require_finite(audio, rate, name, start)
         _refuse_strays(audio, rate, name, start)
     checked: Real = audio

@@ -34,11 +34,14 @@ class AngleStream:
 
     def at(self, samples: range) -> Real:
         """`hold` of the angles at some samples of that block."""
-        if self._given is None:
-            return self.hold([self._latest] * len(samples))
-        return self.hold(self._given[samples.start : samples.stop : samples.step])
+        if self._given is not None:
+            return self.hold(self._given[samples.start : samples.stop : samples.step])
+        held = np.empty(len(samples))
+        held.fill(self._latest)
+        _hold(held, self._state, self._limit)
+        return held
 
-    def hold(self, angles_deg: Real | list[float]) -> Real:
+    def hold(self, angles_deg: Real) -> Real:
         """One angle a frame, with short losses bridged and NaN where it is unknown."""
         held = np.array(angles_deg, float)
         _hold(held, self._state, self._limit)

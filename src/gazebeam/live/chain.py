@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from gazebeam.dsp.peaks import all_within
 from gazebeam.errors import InputError
 from gazebeam.hearing.stage import HearingStage
 from gazebeam.live.calibration import OFF, Tone
@@ -106,6 +107,7 @@ class Chain:
 
 def sanitised(block: Real) -> tuple[Real, bool]:
     """A block that the methods can take, and whether it had to be silenced."""
-    if np.abs(block).max() <= LOUDEST_INPUT:
+    block = np.ascontiguousarray(block, np.float32)  # as in the rehearsal, so that nothing is compiled now
+    if all_within(block, LOUDEST_INPUT):
         return block, False
     return np.zeros_like(block), True
