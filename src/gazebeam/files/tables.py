@@ -309,7 +309,7 @@ def _adds_up(table: Table, columns: Sequence[str]) -> bool:
 
 def _cells(path: Path, header: Header, wanted: dict[str, int]) -> pl.DataFrame:
     def column(place: int) -> pl.Expr:
-        return pl.col(str(place)).fill_null("").str.strip_chars(" \t\r\"'\0\u00a0\ufeff")  # a crash leaves zeros
+        return pl.col(str(place)).str.strip_chars(" \t\r\"'\0\u00a0\ufeff").fill_null("")  # a crash leaves zeros
 
     start = start_of(path)
     width, first = len(header.cells), pl.col("0")

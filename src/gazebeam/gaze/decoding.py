@@ -36,7 +36,10 @@ def decode_gaze(layout: Layout, column: Column) -> Real:
         else:
             good &= ~behind
     angle_deg = angle_deg if layout.positive == "left" else -angle_deg
-    return np.where(good, np.where(np.abs(angle_deg) > 180, wrap_deg(angle_deg), angle_deg), np.nan)
+    angle_deg = np.where(good, angle_deg, np.nan)
+    beyond = np.abs(angle_deg) > 180
+    angle_deg[beyond] = wrap_deg(angle_deg[beyond])
+    return angle_deg
 
 
 def decode_yaw(layout: Layout, column: Column) -> Real:

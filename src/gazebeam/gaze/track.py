@@ -37,18 +37,19 @@ class Gaze:
         time_s = np.asarray(self.time_s, float)
         if time_s.ndim != 1 or not len(time_s) or not np.isfinite(time_s).all():
             raise InputError("Gaze needs a one-dimensional, non-empty array of finite times.")
-        order = np.argsort(time_s, kind="stable")
+        order = np.argsort(time_s, kind="stable") if (time_s[1:] < time_s[:-1]).any() else slice(None)
         for name in ("time_s", "azimuth_deg", "head_yaw_deg"):
             if (values := getattr(self, name)) is not None:
                 if np.shape(values) != time_s.shape:
                     raise InputError(f"Gaze has {len(time_s)} times, but {name} has the shape {np.shape(values)}.")
-                object.__setattr__(self, name, np.asarray(values, float)[order])
+                object.__setattr__(self, name, np.array(values, float)[order])
 
     @cached_property
     def period_s(self) -> float:
         """The usual time between samples. A single sample stands for ever."""
-        steps = np.diff(np.unique(self.time_s))
-        return float(np.median(steps)) if len(steps) else np.inf
+        steps = np.diff(self.time_s)
+        steps = steps[steps > 0]
+        return float(np.median(steps, overwrite_input=True)) if len(steps) else np.inf
 
     def corrected(
         self,

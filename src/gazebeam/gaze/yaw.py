@@ -93,10 +93,10 @@ def turns_with_the_eyes(gaze: Gaze) -> bool:
         return False
     lag = max(1, round(_TURN_WINDOW_S / gaze.period_s))
     window_s = gaze.time_s[lag:] - gaze.time_s[:-lag]
-    eyes_deg = gaze.azimuth_deg[lag:] - gaze.azimuth_deg[:-lag]
     head_deg = gaze.head_yaw_deg[lag:] - gaze.head_yaw_deg[:-lag]
-    turning = (np.abs(head_deg) > _TURNING_DEG_S * window_s) & np.isfinite(eyes_deg) & (window_s < _LONGEST_STEP_S)
-    gain = eyes_deg[turning] / head_deg[turning]
+    turning = np.flatnonzero((np.abs(head_deg) > _TURNING_DEG_S * window_s) & (window_s < _LONGEST_STEP_S))
+    gain = (gaze.azimuth_deg[turning + lag] - gaze.azimuth_deg[turning]) / head_deg[turning]
+    gain = gain[np.isfinite(gain)]
     along = np.count_nonzero(np.abs(gain - 1) < _GAIN_WITHIN)
     against = np.count_nonzero(np.abs(gain + 1) < _GAIN_WITHIN)
     return bool(along > max(_LEAST_TURNING_S / gaze.period_s, _PLAIN_RATIO * against, _PLAIN_SHARE * len(gain)))
