@@ -61,7 +61,7 @@ def test_weights_follow_their_features_names(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda layout, _: layout["of_cells"].__setitem__(0, "pitch"), "was trained with 'pitch'"),
+        (lambda layout, _: layout["of_cells"].__setitem__(0, "timbre"), "was trained with 'timbre'"),
         (lambda layout, _: layout["of_cells"].pop(), "damaged"),
         (lambda layout, _: layout["sizes"].update(memory=100), "damaged"),
         (lambda layout, _: layout.pop("sizes"), "damaged"),

@@ -39,11 +39,12 @@ NEAR, OFTEN = 0.01, 0.99
 
 
 class Following(reference.Attend):
-    """Goes on from the engine's choice of talkers, since rounding may break a tie the other way."""
+    """Goes on from the engine's choice of talkers and of pitch, since rounding may break a tie the other way."""
 
     def __init__(self, engine, *arguments):
         super().__init__(*arguments)
         self.engine = engine
+        self.pitch.choose_period = lambda: engine.mixer.pitch.found.period
 
     def choose_talkers(self):
         self.chosen = super().choose_talkers()
@@ -81,6 +82,7 @@ def differences(state, plain, filters, expected):
             yield "first talker", abs(state.tracker.first[name] - getattr(plain.chosen[0], name))
         yield "second talker", abs(state.tracker.second.probability - plain.chosen[1].probability)
         yield "rivals", abs(state.tracker.first.rivalry - plain.chosen[0].rivalry)
+    yield "pitch", plain.pitch.support.max() - plain.pitch.support[state.mixer.pitch.found.period]
     for name in features.MixerOutputs.names():
         yield "gains", np.abs(state.mixer.gains[name][:bins] - plain.gains[name]).mean()
     yield "distrust", abs(state.now.distrust - plain.distrust)

@@ -17,7 +17,7 @@ from reference.common import (
     rate,
     solve,
 )
-from reference.mixing import BandFeatures, mixer_gains, talker_features
+from reference.mixing import BandFeatures, Pitch, mixer_gains, talker_features
 from reference.networks import CellNetwork
 from reference.spatial import Microphones, Noise, Steering, mvdr
 from reference.tracking import Belief, CellFeatures, Fit, by_fit_band
@@ -35,6 +35,7 @@ class Attend:
         self.cell_features = CellFeatures(p, 2 * hop_s)
         self.belief = Belief(p, 2 * hop_s)
         self.band_features = BandFeatures(p, hop_s, hz)
+        self.pitch = Pitch(p, hop_s, hz)
         self.networks = {name: CellNetwork(network) for name, network in model._asdict().items()}
         self.inputs = {}
         unknown = dict.fromkeys(("probability", "wanted", "rival", "in_noise", "looked_at", "rivalry"), 0)
@@ -130,14 +131,18 @@ class Attend:
         of_bands = self.band_features.describe(
             x, beams, noise.level, heard, heard_diffuse, shares, self.judged, first, self.ears, bare, count
         )
-        by_band = mixer_gains(p, self.run_network("mixer", of_bands, talker_features(first, second)))
+        y = inner(beams["careful"].w, x)
+        periodic, voice = self.pitch.describe(
+            y * (beams["careful"].gain / noise.level) ** 0.5, self.band_features.bands
+        )
+        logits = self.run_network("mixer", of_bands | periodic, talker_features(first, second) | voice)
+        by_band = mixer_gains(p, logits)
         self.gains = gains = {name: values @ self.band_features.bands for name, values in by_band.items()}
         if not self.modelled:
             distrust = max(1 - by_band["exact"].mean(), p.least_distrust)
             self.distrust += rate(self.hop_s, p.trust_s) * (distrust - self.distrust)
 
         # 6. What the frame teaches of the talker and of the noise.
-        y = inner(beams["careful"].w, x)
         snr = np.abs(y) ** 2 * beams["careful"].gain / noise.level
         second_snr = np.abs(inner(beams["second"].w, x)) ** 2 * beams["second"].gain / noise.level
         rest_snr = np.maximum(heard / noise.level - snr, 0)

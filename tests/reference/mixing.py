@@ -3,8 +3,32 @@
 import numpy as np
 from scipy.special import expit
 
-from gazebeam.methods.attend.grid import RING, STEP_DEG, WEARER, band_weights
-from reference.common import inner, soft_log
+from gazebeam.methods.attend.grid import PERIODS_S, PITCH_BINS, RING, STEP_DEG, WEARER, band_weights
+from reference.common import from_db, inner, rate, soft_log
+
+
+class Pitch:
+    """The period at which the careful beam repeats best."""
+
+    def __init__(self, p, hop_s, hz):
+        self.p, self.hop_s = p, hop_s
+        self.turns = np.exp(2j * np.pi * np.outer(PERIODS_S - hop_s, hz))
+        self.last = self.support = 0
+
+    def choose_period(self):
+        return self.support.argmax()
+
+    def describe(self, y, bands):
+        """From the beam's frame over the noise's amplitude, to the inputs for each band and for the whole."""
+        z = y * np.conj(self.last)
+        self.last = y
+        votes = z / (from_db(self.p.salient_snr_db) + np.abs(z))
+        support = (self.turns * votes)[:, 1:PITCH_BINS].real.sum(axis=1)
+        self.support += rate(self.hop_s, self.p.pitch_s) * (support - self.support)
+        period = self.choose_period()
+        periodicity = (bands @ (z * self.turns[period]).real + 1e-24) / (bands @ np.abs(z) + 1e-24)
+        whole = {"voicing": self.support[period] / 6, "period": 2 * np.log(PERIODS_S[period] / 0.00625)}
+        return {"periodicity": 2 * periodicity}, whole
 
 
 class BandFeatures:

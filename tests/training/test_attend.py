@@ -10,14 +10,13 @@ from gazebeam.dsp.filterbank import Filterbank
 from gazebeam.dsp.jit import kernel
 from gazebeam.methods.attend.features import MixerOutputs
 from gazebeam.methods.attend.grid import BANDS, DIRECTIONS_DEG, FRAME_S
-from gazebeam.methods.attend.mixer import logits_to_gains
 from gazebeam.methods.attend.model import NAMES, SIZES, read_attend, shape_of
 from gazebeam.methods.attend.probes import Oracle
 from gazebeam.methods.attend.processor import Attend
 from gazebeam.methods.catalogue import METHODS
 from gazebeam.methods.front_end import FrontEnd
 from gazebeam.scenes.speech import BUILT_IN, Speech
-from gazebeam.training.examples import PAIRS, TARGET, band_products, write_examples
+from gazebeam.training.examples import TARGET, parts_heard, write_examples
 from gazebeam.training.labels import tracker_labels, wanted_in
 
 torch = pytest.importorskip("torch", reason="the train extra is not installed")
@@ -49,32 +48,27 @@ def test_the_engines_network_is_the_trained_one(name):
         np.testing.assert_allclose(net.outputs[: shape.outputs, : shape.cells].T, expected[now, 0], atol=1e-3)
 
 
-def test_the_loss_has_the_engines_gains():
-    from gazebeam.training.losses import part_gains
+def test_the_loss_hears_the_engines_output():
+    from gazebeam.training.listening import mixed, part_gains, waveforms
 
-    logits = np.random.default_rng(0).normal(0, 3, (len(MixerOutputs.names()), BANDS)).astype(np.float32)
-    trained = part_gains(dict(zip(MixerOutputs.names(), torch.tensor(logits), strict=True)))
-    logits_to_gains(gains := MixerOutputs.over(logits))
-    np.testing.assert_allclose(np.array(trained), [gains.careful, gains.fast, gains.second, gains.bare], atol=2e-4)
-
-
-@pytest.mark.parametrize("part", range(TARGET))
-def test_the_products_give_the_energy_of_the_engines_output(part):
     scene, made = short_scene(), []
-    logits = np.full((700, len(MixerOutputs.names()), BANDS), np.nan, np.float32)
-    logits[:, :TARGET] = np.where(np.arange(TARGET) == part, np.log(10), -20)[:, None]  # a gain of 1 for one part
+    frames = len(scene.mixture) // 128
+    logits = np.random.default_rng(0).normal(-1, 2, (frames, len(MixerOutputs.names()), BANDS)).astype(np.float32)
     logits[:, MixerOutputs.names().index("alarm")] = -20
+    logits[:, MixerOutputs.names().index("speech")] = np.nan
 
     def build(setup, settings):
         method = Attend(setup, settings)
-        made.extend([method.bank, method.probe(len(scene.mixture) // method.bank.hop, Oracle(mixer_logits=logits))])
+        made.extend([method.bank, method.probe(frames, Oracle(mixer_logits=logits))])
         return method
 
     out = gazebeam.enhance(scene.mixture, 16_000, gaze=scene.gaze, method=replace(METHODS["attend"], build=build))
     bank, recorded = made
-    products = band_products(recorded, bank, scene.mixture, out[:, 0], ear=0)[100:-2, :, 4:-1].sum(axis=0)
-    own, shared, output = (products[PAIRS.index(pair)] for pair in ((part, part), (TARGET, part), (TARGET, TARGET)))
-    assert np.median((own - 2 * shared + output) / output) < 0.1
+    sounds = waveforms(torch.tensor(parts_heard(recorded, bank, scene.mixture, out[:, 0], ear=0)[:, None]).float())
+    gains = part_gains(dict(zip(MixerOutputs.names(), torch.tensor(logits).transpose(0, 1)[:, :, None], strict=True)))
+    # The first millisecond of each hop is left out, since the engine fades from the last filter there.
+    trained, engine = (one.reshape(frames, -1)[100:-2, 16:] for one in (mixed(gains, sounds), sounds[TARGET]))
+    assert (trained - engine).square().sum() < 0.01 * engine.square().sum()
 
 
 @pytest.mark.parametrize("follow_look", [False, True])

@@ -51,11 +51,11 @@ def attend(
     output: ModelFile,
     noise: Annotated[Path | None, Option(metavar="DIR", help="Folder of recorded noise.")] = None,
     start: Annotated[Path | None, Option(metavar="FILE.npz", help="A model to go on from.")] = None,
-    rounds: Annotated[int, Option(min=2, metavar="N", help="Each ends with a checkpoint.")] = 125,
+    rounds: Annotated[int, Option(min=2, metavar="N", help="Each ends with a checkpoint.")] = 110,
     examples: Annotated[
         int, Option("--examples", "--lessons", min=1, metavar="N", help="New scenes of 14.4 s in each round.")
-    ] = 45,
-    steps: Annotated[int, Option(min=1, metavar="N", help="The mixer's gradient steps in each round.")] = 450,
+    ] = 100,
+    steps: Annotated[int, Option(min=1, metavar="N", help="The mixer's gradient steps in each round.")] = 300,
     device: Annotated[str | None, Option(metavar="NAME", help="For torch. [default: cuda if there is one]")] = None,
     bfloat16: Annotated[bool, Option("--bfloat16", help="Faster on processors that have this number type.")] = False,
     jobs: Annotated[int, Option(min=1, metavar="N", help="Cores beside the one that trains the mixer.")] = 1,

@@ -17,15 +17,22 @@ _TAPERED_SHARE = 0.5  # of each side
 _OLD, _NEW = 0, 1  # the filter that fades out, and the present one
 
 
+def lag_window(bank: Filterbank) -> tuple[Integer, Real]:
+    """The lags, in samples, to which a frame's impulse response is cut, and the taper that it gets."""
+    before = bank.delay
+    after = min(round(_AFTER_CENTRE_S * bank.rate), bank.size - before)  # a short frame holds fewer taps
+    lags = np.arange(-before, after)
+    reach = np.abs(lags) / np.where(lags < 0, before + 1, after)
+    return lags, (np.cos(np.interp(reach, [1 - _TAPERED_SHARE, 1], [0, np.pi / 2])) ** 2).astype(np.float32)
+
+
 class FilterAndSum:
     """Turns blocks of (samples, mics) into (samples, ears). A frame's filter takes over after its last sample."""
 
     def __init__(self, bank: Filterbank, mics: int, references: list[int]) -> None:
+        assert len(references) <= 2, "the kernel sums for one or two ears"
         before = bank.delay
-        after = min(round(_AFTER_CENTRE_S * bank.rate), bank.size - before)  # a short frame holds fewer taps
-        lags = np.arange(-before, after)
-        reach = np.abs(lags) / np.where(lags < 0, before + 1, after)
-        taper = (np.cos(np.interp(reach, [1 - _TAPERED_SHARE, 1], [0, np.pi / 2])) ** 2).astype(np.float32)
+        lags, taper = lag_window(bank)
         offset_scale = np.sqrt(bank.size) / bank.window.sum()  # from a frame's DC offset to that of its samples
         self._design = (bank.hop, before, taper, np.array(references), offset_scale)
         self._ears = ears = len(references)

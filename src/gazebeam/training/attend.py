@@ -31,9 +31,8 @@ _LEARNING_RATE_GOING_ON = 8e-4  # from a trained model, which a higher one would
 _WARM_UP_STEPS = 40
 _DECAY_SHARE = 0.7  # of the rounds, at the end, over which the rate falls to zero
 _EXACT_SHARE = 0.03  # of the rounds, at the end, that are in float32 as the engine is
-_OVERLAP_SHARE = 0.12  # of the rounds, at the end, whose turns also overlap for long, which is easily taken for rivalry
 _PATIENCE_S = 600  # of a worker between rounds; those of a run that was killed leave after it
-_TRACKER_SHARE = 0.7  # of the mixer's steps that the tracker takes, since it needs fewer
+_TRACKER_SHARE = 0.9  # of the mixer's steps that the tracker takes, since it needs fewer
 
 
 @dataclass(frozen=True)
@@ -80,10 +79,8 @@ def train_attend(
     def order(workers: Executor, number: int) -> list[Future[None]]:
         seeds = range(number * recipe.examples, (number + 1) * recipe.examples)
         folder = work / f"round-{number}"
-        late = number >= (1 - _OVERLAP_SHARE) * recipe.rounds
         return [
-            workers.submit(write_examples, folder, seeds[job::jobs], speech, noises, model(), late)
-            for job in range(jobs)
+            workers.submit(write_examples, folder, seeds[job::jobs], speech, noises, model()) for job in range(jobs)
         ]
 
     with cores(jobs, _PATIENCE_S) as workers:  # they keep the speech in memory from round to round

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gazebeam.dsp.filterbank import Filterbank
-from gazebeam.dsp.filtering import FADE_S
+from gazebeam.dsp.filtering import FilterAndSum
 from gazebeam.dsp.jit import kernel
-from gazebeam.dsp.simd.planes import to_planes
-from gazebeam.dsp.simd.vectors import copy, inner, inner_power, multiply
+from gazebeam.dsp.simd.planes import from_planes, to_planes
+from gazebeam.dsp.simd.vectors import inner_power
 from gazebeam.files.output import make_folder
-from gazebeam.methods.attend.grid import BANDS, BINS, FRAME_S, FRAMES_A_STEP, band_weights
+from gazebeam.methods.attend.grid import BANDS, BINS, FRAMES_A_STEP, band_weights
 from gazebeam.methods.attend.model import Model
 from gazebeam.methods.attend.probes import HEARD_BEAMS, Recorded
 from gazebeam.methods.attend.processor import Attend, AttendSettings
@@ -24,11 +24,11 @@ from gazebeam.training.labels import tracker_labels, wanted_in
 from gazebeam.training.situations import Situation, random_situation
 from gazebeam.types import Real
 
-# The output at one ear is a weighted sum of parts: the beams that are heard, and then the bare microphone.
-BARE = HEARD_BEAMS
-TARGET = BARE + 1
-PAIRS = tuple((a, b) for a in range(TARGET + 1) for b in range(a + 1))  # of the parts and the target
-_CAREFUL, _SECOND = 0, 2
+# The output at one ear is a sum of filtered parts: the beams that are heard, and then the bare microphone.
+SOUNDS = ("careful", "fast", "second", "bare", "target")
+_CAREFUL, _SECOND, BARE, TARGET = map(SOUNDS.index, ("careful", "second", "bare", "target"))
+_ECHO = 0.1  # at most, of the beam's amplitude
+_ECHO_SAMPLES = (48, 160)
 _LEAST_TARGET = 0.03  # of the bare microphone's energy, which sets the scale where hardly anything is wanted
 
 
@@ -40,29 +40,25 @@ class Example(NamedTuple):
     tracker_labels: Real  # (steps, TrackerOutputs, cells)
     band_features: Real  # (frames, bands, features)
     mixer_features: Real  # (frames, features)
-    products: Real  # (frames, PAIRS, bands): Re Σ a·b* over each band, at one ear
+    sounds: Real  # (frames, SOUNDS, hop), at one ear and on a scale at which the target's power is 1
     speech: Real  # (frames, bands): the share of wanted speech in the beams
     alarm: Real  # (frames, bands): the share of an alarm at that ear
     exact: Real  # (frames, 1)
 
 
-def write_examples(
-    folder: Path, seeds: range, speech: Speech, noises: Sequence[Path], model: Model, long_overlaps: bool = False
-) -> None:
+def write_examples(folder: Path, seeds: range, speech: Speech, noises: Sequence[Path], model: Model) -> None:
     """A folder of arrays for each seed that has none yet."""
     for seed in seeds:
         if not (folder / str(seed)).exists():
             make_folder(draft := folder / f"draft-{seed}")
-            for field, values in make_example(seed, speech, noises, model, long_overlaps)._asdict().items():
+            for field, values in make_example(seed, speech, noises, model)._asdict().items():
                 np.save(draft / field, values)
             draft.rename(folder / str(seed))
 
 
-def make_example(
-    seed: int, speech: Speech, noises: Sequence[Path], model: Model, long_overlaps: bool = False
-) -> Example:
+def make_example(seed: int, speech: Speech, noises: Sequence[Path], model: Model) -> Example:
     """The networks steer what is learned of the noise, so their features depend on the model."""
-    situation = random_situation(seed, speech, noises, long_overlaps)
+    situation = random_situation(seed, speech, noises)
     scene, audio, array = situation.scene, situation.audio, situation.array
     settings = AttendSettings(follow="look" if situation.follow_look else "conversation")
     method = Attend(Setup(scene.settings.rate, array), settings, model)
@@ -73,8 +69,9 @@ def make_example(
 
     wanted = wanted_in(scene, frames, bank.hop, situation.follow_look)
     ear = _ear(situation, seed)
-    products = band_products(recorded, bank, audio, wanted.sound[:, ear], ear)
-    energy = {part: products[:, PAIRS.index((part, part))].sum(axis=1).mean() for part in (BARE, TARGET)}
+    sounds = parts_heard(recorded, bank, audio, wanted.sound[:, ear], ear)
+    sounds = _as_on_a_real_head(sounds, np.random.default_rng([seed, 2]))
+    power = np.square(sounds).mean(axis=(0, 2))
     wanted_spectra = bank.spectra(wanted.sound)
     in_beams = _speech_and_rest(
         recorded.weights, *(to_planes(one, BINS) for one in (wanted_spectra, frames.spectra - wanted_spectra))
@@ -89,10 +86,10 @@ def make_example(
         tracker_labels=_half(tracker_labels(scene, frames, bank, wanted)[steps]),
         band_features=_half(recorded.band_features.transpose(0, 2, 1)),
         mixer_features=recorded.mixer_features,
-        products=products / max(energy[TARGET], _LEAST_TARGET * energy[BARE]),
+        sounds=_half(sounds / np.sqrt(max(power[TARGET], _LEAST_TARGET * power[BARE]))),
         speech=_share(_by_band(in_beams, bank)),
         alarm=_share(_by_band(at_ear, bank)),
-        exact=np.full((len(products), 1), situation.exact, np.float32),
+        exact=np.full((len(sounds), 1), situation.exact, np.float32),
     )
 
 
@@ -104,12 +101,25 @@ def _ear(situation: Situation, seed: int) -> int:
     return references[seed % len(references)]
 
 
-def band_products(recorded: Recorded, bank: Filterbank, audio: Real, target: Real, ear: int) -> Real:
-    """A frame's filter acts on the samples after it, so these are taken on frames that are centred on those."""
-    shift = round(1.5 * bank.hop + FADE_S * bank.rate / 2 - bank.delay)
-    later = np.pad(np.column_stack([audio, target])[shift:], ((0, shift), (0, 0)))
-    spectra = to_planes(Filterbank.root_hann(bank.rate, FRAME_S).spectra(later), BINS)
-    return _by_band(_products(recorded.weights, recorded.steering, spectra, ear), bank)
+def parts_heard(recorded: Recorded, bank: Filterbank, audio: Real, target: Real, ear: int) -> Real:
+    """(frames, SOUNDS, hop): each part at one ear, in the hop on which a frame's filter acts."""
+    weights, steering = (from_planes(planes, bank.bins) for planes in (recorded.weights, recorded.steering))
+    filters = weights.conj() * steering[:, :, [ear]]
+    frames, _, mics, _ = filters.shape
+    audio = np.ascontiguousarray(audio[: frames * bank.hop], np.float32)
+    no_offsets = np.zeros((frames, mics), np.float32)
+    beams = [FilterAndSum(bank, mics, [ear]).push(audio, filters[:, [beam]], no_offsets) for beam in range(HEARD_BEAMS)]
+    delayed = [np.pad(sound, (bank.delay, 0))[: len(audio)] for sound in (audio[:, ear], target)]
+    sounds = np.pad(np.column_stack([*beams, *delayed])[bank.hop :], ((0, bank.hop), (0, 0)))
+    return sounds.reshape(frames, bank.hop, -1).transpose(0, 2, 1)
+
+
+def _as_on_a_real_head(sounds: Real, rng: np.random.Generator) -> Real:
+    """A real head's responses have a fine structure that a beam gets wrong. A faint echo stands in for that error."""
+    beams = sounds[:, :HEARD_BEAMS].transpose(1, 0, 2)
+    echo = np.roll(beams.reshape(HEARD_BEAMS, -1), rng.integers(*_ECHO_SAMPLES), axis=1)
+    beams += rng.uniform(-_ECHO, _ECHO) * echo.reshape(beams.shape)
+    return sounds
 
 
 def _by_band(by_bin: Real, bank: Filterbank) -> Real:
@@ -125,24 +135,6 @@ def _share(powers: Real) -> Real:
 
 def _half(values: Real) -> Real:
     return values.astype(np.float16, order="C")
-
-
-@kernel
-def _products(weights: Real, steering: Real, spectra: Real, ear: int) -> Real:
-    """(frames, PAIRS, bins), from spectra of the microphones and then of the target."""
-    mics = weights.shape[2]
-    out = np.empty((len(spectra), len(PAIRS), BINS), np.float32)
-    parts = np.empty((TARGET + 1, 2, BINS), np.float32)
-    for frame in range(len(spectra)):
-        for beam in range(HEARD_BEAMS):
-            inner(weights[frame, beam], spectra[frame], parts[beam])
-            multiply(steering[frame, beam, ear:], parts[beam:], parts[beam : beam + 1])
-        copy(spectra[frame, ear:], parts[BARE : BARE + 1])
-        copy(spectra[frame, mics:], parts[TARGET:])
-        for pair, (a, b) in enumerate(PAIRS):
-            for k in range(BINS):
-                out[frame, pair, k] = parts[a, 0, k] * parts[b, 0, k] + parts[a, 1, k] * parts[b, 1, k]
-    return out
 
 
 @kernel

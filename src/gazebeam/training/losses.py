@@ -1,28 +1,30 @@
 """What attend's networks are trained to lower. Their outputs are (steps, batch, cells, outputs)."""
 
-import numpy as np
-import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from gazebeam.methods.attend.features import MixerOutputs, TrackerOutputs
-from gazebeam.methods.attend.grid import BAND_CENTRES_HZ, band_weights
-from gazebeam.methods.attend.mixer import GAIN_REACH
-from gazebeam.training.examples import BARE, PAIRS, TARGET
+from gazebeam.training.examples import BARE, TARGET
+from gazebeam.training.listening import (
+    band_powers,
+    cepstral_correlation,
+    envelope_correlation,
+    mixed,
+    part_gains,
+    spectra,
+    waveforms,
+)
 
-_SEGMENT = 24  # envelope frames of 16 ms
-_SEGMENT_STEP = 4
-_SILENT = 3e-4  # of the target's mean power
-_BEST_SNR = 3e-4
+_BEST_SNR = 3e-4  # of the target: a smaller error is worth nothing
 _DEEPEST = 3e-3  # of the bare noise: removing more of it than this is worth nothing
-_FILTER_ERROR = 0.01  # what a beam loses by being cut to a short filter, which the products do not show
 _WEIGHTS = {
     "direction": 1.0,
     "wanted": 5.0,  # these two are means over all cells, nearly all of which are empty
     "rival": 4.0,
     "envelope": 1.0,
-    "snr": 0.01,
-    "band snr": 0.008,
+    "cepstrum": 0.25,
+    "snr": 0.007,
+    "band snr": 0.003,
     "speech": 0.2,
     "alarm": 0.8,
     "exact": 0.02,
@@ -41,38 +43,26 @@ def tracker_loss(outputs: Tensor, labels: Tensor) -> dict[str, Tensor]:
     )
 
 
-def mixer_loss(outputs: Tensor, products: Tensor, speech: Tensor, alarm: Tensor, exact: Tensor) -> dict[str, Tensor]:
-    """Intelligibility by the envelopes' correlation, fidelity by the error in dB, and the mixer's three estimates.
-
-    The output is a weighted sum of parts, so its energy and its error in each band follow from their products.
-    """
+def mixer_loss(outputs: Tensor, sounds: Tensor, speech: Tensor, alarm: Tensor, exact: Tensor) -> dict[str, Tensor]:
+    """Intelligibility by two correlations, fidelity by the error in dB, and the mixer's three estimates."""
     logits = _named(outputs.movedim(-1, 0).contiguous(), MixerOutputs.names())
-    product = dict(zip(PAIRS, products.unbind(2), strict=True))
-    gains = part_gains(logits)
-    target = product[TARGET, TARGET]
-    terms = [(1 if a == b else 2) * product[a, b] * gains[a] * gains[b] for a, b in PAIRS if a != TARGET]
-    energy = torch.stack(terms).sum(0).clamp(min=0)
-    with_target = torch.stack([gain * product[TARGET, part] for part, gain in enumerate(gains)]).sum(0)
-    error = (energy - 2 * with_target + target).clamp(min=0)
-    error = (error + _FILTER_ERROR * (1 - gains[BARE]).square() * energy).mean(0)
-    noise = (product[BARE, BARE] - 2 * product[TARGET, BARE] + target).clamp(min=0).mean(0)
-    floor = _BEST_SNR * target.mean(0) + _DEEPEST * noise + 1e-7
+    sounds = waveforms(sounds)
+    output = spectra(mixed(part_gains(logits), sounds))
+    target = spectra(sounds[TARGET])
+    noise = spectra(sounds[BARE] - sounds[TARGET])
+    floor = _BEST_SNR * band_powers(target) + _DEEPEST * band_powers(noise) + 1e-7
+    error = band_powers(output - target) + floor
     return _weighted(
         {
-            "envelope": -_envelope_correlation(target, energy),
-            "snr": 10 * (error + floor).sum(-1).log10().mean(),
-            "band snr": 10 * (error + floor).log10().mean(),
+            "envelope": -envelope_correlation(target, output),
+            "cepstrum": -cepstral_correlation(target, output),
+            "snr": 10 * error.sum(-1).log10().mean(),
+            "band snr": 10 * error.log10().mean(),
             "speech": binary_cross_entropy_with_logits(logits["speech"], speech),
             "alarm": binary_cross_entropy_with_logits(logits["alarm"], alarm),
             "exact": binary_cross_entropy_with_logits(logits["exact"], exact.expand_as(speech)),
         }
     )
-
-
-def part_gains(logits: dict[str, Tensor]) -> list[Tensor]:
-    """The training form of `mixer.logits_to_gains`. A test holds the two equal."""
-    bare = (GAIN_REACH * logits["bare"].sigmoid()).clamp(max=1)
-    return [*((1 - bare) * GAIN_REACH * logits[beam].sigmoid() for beam in ("careful", "fast", "second")), bare]
 
 
 def _named(rows: Tensor, names: tuple[str, ...]) -> dict[str, Tensor]:
@@ -81,37 +71,3 @@ def _named(rows: Tensor, names: tuple[str, ...]) -> dict[str, Tensor]:
 
 def _weighted(losses: dict[str, Tensor]) -> dict[str, Tensor]:
     return {name: _WEIGHTS[name] * loss for name, loss in losses.items()}
-
-
-def _third_octaves() -> Tensor:
-    """(bands, thirds) from 150 Hz to 4.8 kHz: the share of each band that lies in each third."""
-    hz = np.arange(0, BAND_CENTRES_HZ[-1], 5.0)
-    third = np.rint(3 * np.log2(np.maximum(hz, 1) / 150))
-    weights = band_weights(hz)
-    return torch.as_tensor(
-        weights / weights.sum(axis=1, keepdims=True) @ (third[:, None] == np.arange(16)), dtype=torch.float32
-    )
-
-
-_THIRDS = _third_octaves()
-
-
-def _envelope_correlation(target: Tensor, energy: Tensor) -> Tensor:
-    """Like ESTOI: one-third-octave envelopes, normalised over 384 ms and then across bands, without silent frames."""
-
-    def segments(power: Tensor) -> Tensor:
-        thirds = (power @ _THIRDS.to(power.device)).permute(1, 2, 0)
-        smoothed = thirds[..., 1:-1:2] + 0.4 * (thirds[..., :-2:2] + thirds[..., 2::2])
-        return smoothed.unfold(-1, _SEGMENT, _SEGMENT_STEP)
-
-    clean = segments(target)  # (batch, thirds, segments, frames)
-    heard = (clean.sum(1, keepdim=True) > _SILENT).float()
-
-    def normalised(power: Tensor) -> Tensor:
-        envelope = (power + 1e-9).sqrt()
-        envelope = heard * (envelope - (heard * envelope).sum(-1, keepdim=True) / (heard.sum(-1, keepdim=True) + 1e-3))
-        envelope = envelope * (envelope.square().sum(-1, keepdim=True) + 1e-9).rsqrt()
-        envelope = envelope - envelope.mean(1, keepdim=True)
-        return envelope * (envelope.square().sum(1, keepdim=True) + 1e-4).rsqrt()
-
-    return (normalised(clean) * normalised(segments(energy))).sum() / (heard.sum() + 1)

@@ -13,11 +13,11 @@ from gazebeam.training.mixtures import random_room
 DURATION_S = 14.4
 # How often each kind of company is drawn.
 COMPANY = {
-    "one conversation": 0.32,
+    "one conversation": 0.36,
     "beside rivals": 0.19,  # who talk throughout, and are never looked at
-    "all at once": 0.17,  # the wearer turns from one to another
-    "several conversations": 0.11,  # likewise
-    "eyes on nobody": 0.12,
+    "all at once": 0.16,  # the wearer turns from one to another
+    "several conversations": 0.10,  # likewise
+    "eyes on nobody": 0.10,
     "no gaze": 0.09,
 }
 _EARLY_S = 0.02  # reflections this soon after the direct sound help a listener, so they are wanted

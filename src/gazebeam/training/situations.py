@@ -36,7 +36,7 @@ _LOOK_SHARE = {"all at once": 0.33, "no gaze": 0.0}  # of the scenes that have f
 _USUAL_LOOK_SHARE = 0.11
 _PERFORMER_SHARE = 0.15  # of the conversations whose first talker sings, plays or makes some other sound
 _OVERLAPPING = {"turn_s": [3, 5], "gap_s": -1, "gap_deviation_s": 0.6}  # turns that overlap by up to about 2 s
-_OVERLAPPING_SHARE = 0.5
+_OVERLAPPING_SHARE = 0.3
 _MISS_DEG = 13.0
 _COLOUR_HZ = (0, 120, 300, 700, 1500, 3000, 5000, 8000, 24_000)
 
@@ -50,12 +50,12 @@ class Situation(NamedTuple):
     exact: float  # how far that array's transfer functions are those of the scene's talkers, from 0 to 1
 
 
-def random_situation(seed: int, speech: Speech, noises: Sequence[Path], long_overlaps: bool = False) -> Situation:
+def random_situation(seed: int, speech: Speech, noises: Sequence[Path]) -> Situation:
     rng = np.random.default_rng([seed, 1])
     head = _coloured(random_head(rng, draw(rng, _LAYOUTS)), rng)
     company = draw(rng, COMPANY)
     keys: Keys = random_keys(rng, company, noises) | {"seed": seed}
-    if long_overlaps and company in ("one conversation", "beside rivals") and rng.random() < _OVERLAPPING_SHARE:
+    if company in ("one conversation", "beside rivals") and rng.random() < _OVERLAPPING_SHARE:
         keys["conversation"] = _OVERLAPPING
     cast = speech
     if company in ("one conversation", "beside rivals") and rng.random() < _PERFORMER_SHARE:
@@ -64,7 +64,7 @@ def random_situation(seed: int, speech: Speech, noises: Sequence[Path], long_ove
     try:
         scene = simulate(keys, array=head, speech=cast)
     except InputError:  # every turn fell on silence
-        return random_situation(seed + 10**9, speech, noises, long_overlaps)
+        return random_situation(seed + 10**9, speech, noises)
     audio = scene.mixture.copy()
     if rng.random() < 0.2:
         _change_noise(audio, scene, keys, rng, speech, noises)

@@ -14,7 +14,7 @@ from gazebeam.training.losses import mixer_loss, tracker_loss
 from gazebeam.training.network import CellModule, State
 from gazebeam.training.optimiser import Muon
 
-_WEIGHT_DECAY = 0.03
+_WEIGHT_DECAY = 0.06
 # The logits that outputs start from. The mixer begins as half of each beam to the first talker.
 _FIRST_LOGITS = {
     "careful": -1,
@@ -39,7 +39,7 @@ class Diet(NamedTuple):
 
 _DIETS = {
     "tracker": Diet(tracker_loss, ("cell_features", "tracker_features", "tracker_labels"), chunks=9, batch=12),
-    "mixer": Diet(mixer_loss, ("band_features", "mixer_features", "products", "speech", "alarm", "exact"), 15, 14),
+    "mixer": Diet(mixer_loss, ("band_features", "mixer_features", "sounds", "speech", "alarm", "exact"), 15, 14),
 }
 
 

@@ -11,13 +11,15 @@ from gazebeam.dsp.state import Fields
 from gazebeam.methods.attend.beams import Beam, Beams
 from gazebeam.methods.attend.features import BandFeatures, MixerFeatures
 from gazebeam.methods.attend.fit import Fit
-from gazebeam.methods.attend.grid import BANDS, BINS, FIT_BINS, RING, STEP_DEG, WEARER
+from gazebeam.methods.attend.grid import BANDS, BINS, FIT_BINS, PERIODS_S, RING, STEP_DEG, WEARER
 from gazebeam.methods.attend.noise import NoiseBins
 from gazebeam.methods.attend.parameters import Parameters
+from gazebeam.methods.attend.pitch import Pitch
 from gazebeam.methods.attend.tracker import Aim
 from gazebeam.types import Integer, Real
 
 LARGEST_FEATURE = 6.0  # beyond this, the network has seen too few examples
+_USUAL_PERIOD_S = 0.00625  # 160 Hz
 _CLOSEST_FIT = 1e-3  # no array is known more exactly
 _TINY = 1e-24
 
@@ -45,6 +47,8 @@ class Measures(Fields):
     off_first: Real  # the part of diffuse_power that does not fit the array's transfer function for the first talker
     off_flanks: Real  # likewise for the better of the directions to each side
     off_rivals: Real  # and for the better of the two main rivals'
+    periodic: Real  # these two are from `measure_periodicity`
+    paired: Real
     bins: Real  # 1 in each bin, and so a band's width
 
 
@@ -164,6 +168,7 @@ def describe_bands(inputs: BandInputs, sums: Measures, mics: int, parameters: Pa
         features.over_rivals[band] = _log(8, sums.off_rivals[band] / sums.off_first[band], 0.01)
         features.bare_level[band] = _log(1, sums.bare_power[band] * to_relative, 1e-4)
         features.unsteadiness[band] = _log(2, 3 * sums.unsteady_power[band] / sums.bare_power[band], 0.003)
+        features.periodicity[band] = 2 * sums.periodic[band] / sums.paired[band]
 
 
 @subkernel
@@ -182,3 +187,9 @@ def describe_talkers(first: Aim, second: Aim, out: MixerFeatures) -> None:
     out.second_rival = 2 * second.rival
     out.rivalry = 2 * first.rivalry
     out.first_looked_at = 2 * first.looked_at
+
+
+@subkernel
+def describe_pitch(pitch: Pitch, out: MixerFeatures) -> None:
+    out.voicing = pitch.support[pitch.found.period] / 6
+    out.period = 2 * np.log(PERIODS_S[pitch.found.period] / _USUAL_PERIOD_S)

@@ -92,6 +92,7 @@ class BandFeatures(Fields):
     over_rivals: Real  # and than those of the two main rivals
     bare_level: Real  # the bare microphones' power, against the long-term level
     unsteadiness: Real  # how far they differ from tones that keep their pitch and level
+    periodicity: Real  # how far the careful beam repeats at the first talker's pitch
 
 
 class MixerFeatures(Fields):
@@ -109,6 +110,8 @@ class MixerFeatures(Fields):
     rivalry: float  # how much the main rival has sounded of late
     first_looked_at: float  # how far the eyes rest on the first talker
     follow_look: float
+    voicing: float  # how well all bins together support that pitch
+    period: float  # of the pitch, on a logarithmic scale
 
 
 class MixerOutputs(Fields):

@@ -21,6 +21,10 @@ FIT_EDGES = np.array([0, 8, 24, 48, 96])
 FIT_BINS = int(FIT_EDGES[-1])
 FIT_BANDS = len(FIT_EDGES) - 1
 
+# The periods among which a voice's pitch is sought, from 400 down to 70 Hz, and the bins in which it is: up to 3 kHz.
+PERIODS_S = 0.0025 + 0.000125 * np.arange(96)
+PITCH_BINS = 48
+
 # The mixer's bands.
 BAND_CENTRES_HZ = 62.5 * np.array([
     0, 2, 3, 4, 5, 6, 8, 10, 12, 14, 16, 18, 20, 23, 26, 29,

@@ -11,6 +11,7 @@ from gazebeam.dsp.simd.vectors import scale_rows
 from gazebeam.dsp.state import Fields
 from gazebeam.methods.attend.band_features import (
     describe_bands,
+    describe_pitch,
     describe_talkers,
     measure_beams,
     measure_ears,
@@ -43,6 +44,7 @@ from gazebeam.methods.attend.noise import (
 )
 from gazebeam.methods.attend.output import write_filter
 from gazebeam.methods.attend.parameters import Parameters, frames_in, rate
+from gazebeam.methods.attend.pitch import find_pitch, measure_periodicity
 from gazebeam.methods.attend.probes import overrule, record
 from gazebeam.methods.attend.steering import Steering, estimate_steering, judge_steering, learn_steering
 from gazebeam.methods.attend.tracker import Aim, Belief, Tracker, believe, choose_talkers, turn_to_head
@@ -231,6 +233,9 @@ def _measure(
     measure_beams(beams, noise, mixer.by_bin)
     measure_ears(beams.careful, x, fixed.ears, bare, mixer.inputs.past, mixer.scratch, mixer.by_bin)
     measure_fit(fit, now.frame % FRAMES_A_STEP, noise, first, fixed.parameters, mixer.by_bin)
+    find_pitch(mixer.pitch, beams.careful, noise.level, fixed.parameters, fixed.hop_s)
+    measure_periodicity(mixer.pitch, mixer.by_bin.periodic, mixer.by_bin.paired)
+    describe_pitch(mixer.pitch, mixer.inputs.whole)
     describe_talkers(first, second, mixer.inputs.whole)
     mixer.inputs.whole.few_mics = 2 / max(now.mics, 2)
     mixer.inputs.whole.follow_look = now.by_look

@@ -11,6 +11,7 @@ from gazebeam.methods.attend.band_features import BandInputs, LongLevel, Measure
 from gazebeam.methods.attend.features import BandFeatures, MixerFeatures, MixerOutputs
 from gazebeam.methods.attend.grid import BANDS, BINS, band_weights
 from gazebeam.methods.attend.parameters import Parameters
+from gazebeam.methods.attend.pitch import Pitch, start_pitch
 from gazebeam.types import Real
 
 GAIN_REACH = 1.1  # so that a gain of 1 needs no infinite logit
@@ -20,6 +21,7 @@ class Mixer(NamedTuple):
     net: CellNetwork
     bands: Bands
     inputs: BandInputs
+    pitch: Pitch
     by_bin: Measures
     by_band: Measures
     band_gains: MixerOutputs  # the network's outputs
@@ -30,7 +32,7 @@ class Mixer(NamedTuple):
     scratch: Real
 
 
-def start_mixer(net: CellNetwork, hz: Real, modelled: bool) -> Mixer:
+def start_mixer(net: CellNetwork, hz: Real, hop_s: float, modelled: bool) -> Mixer:
     inputs = BandInputs(
         BandFeatures.over(net.features), MixerFeatures.over(net.summary), LongLevel.numbers(), zeros(2, 2, BINS)
     )
@@ -42,6 +44,7 @@ def start_mixer(net: CellNetwork, hz: Real, modelled: bool) -> Mixer:
         net,
         make_bands(band_weights(hz), BINS),
         inputs,
+        start_pitch(hz, hop_s),
         by_bin=Measures.over(by_bin),
         by_band=Measures.over(by_band),
         band_gains=MixerOutputs.over(net.outputs),

@@ -48,7 +48,7 @@ NAMES = {
 }
 SIZES = {  # of networks that are trained from the start
     "tracker": Sizes(embedding=30, summarised=16, summary=32, memory=32, context=8, cell_memory=18),
-    "mixer": Sizes(embedding=30, summarised=8, summary=64, memory=128, context=8, cell_memory=32),
+    "mixer": Sizes(embedding=48, summarised=6, summary=64, memory=96, context=8, cell_memory=32),
 }
 
 

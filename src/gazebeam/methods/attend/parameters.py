@@ -35,7 +35,7 @@ class Parameters(NamedTuple):
     loading_measured: float = 5e-6  # uncorrelated noise, which bounds how far a beam amplifies errors of the array
     loading_modelled: float = 1.5e-5
     rival_memory_s: float = 1.0  # of where rivals have sounded, and so of who is in the matrices
-    rival_limit: float = 0.25  # a wanted talker who has sounded as a rival for this share of the time is in them
+    rival_limit: float = 0.35  # a wanted talker who has sounded as a rival for this share of the time is in them
     rival_kept: float = 0.1  # and then only this much of them is kept, so that the beams do not cancel that talker
     slow_refresh_s: float = 0.032  # the interval at which the slow matrix is factorised; more often gains nothing
 
@@ -85,6 +85,7 @@ class Parameters(NamedTuple):
 
     # The mixer.
     long_level_s: float = 3.0  # the level against which a band's is judged, so that the input's scale does not matter
+    pitch_s: float = 0.016  # the support for each period is smoothed over this; a voice's pitch moves little in it
     alarm_from: float = 0.1  # the bare microphones fade in from this share of an alarm, which speech stays below
     alarm_to: float = 0.7
 

@@ -128,7 +128,7 @@ def _start(array: Array, bank: Filterbank, settings: AttendSettings, model: Mode
         start_fits(mics),
         start_tracker(build_network(model.tracker.shape, model.tracker.weights), array.generic),
         start_beams(mics),
-        start_mixer(build_network(model.mixer.shape, model.mixer.weights), hz, array.generic),
+        start_mixer(build_network(model.mixer.shape, model.mixer.weights), hz, bank.hop_s, array.generic),
         bare=np.array(array.references),
         now=now,
         fixed=fixed,
