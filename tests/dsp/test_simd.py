@@ -111,7 +111,7 @@ def test_alignment(run, mics):
     weights = rng.random((2, 32), np.float32)
     share = squared(np.einsum("vmk,tmk->vtk", units.conj(), frames))
     evidence = weights * share / (1.15 - share)
-    found = run(alignment.alignment, units, frames, weights, np.array([0, 8, 32]), 1.15, zeros(2, 5))
+    found = run(alignment.alignment, units, frames, weights, np.array([0, 8, 32]), 1.15, zeros(5, 32), zeros(2, 5))
     close(found, [evidence[..., :8].mean(axis=(1, 2)), evidence[..., 8:].mean(axis=(1, 2))])
 
 

@@ -39,7 +39,7 @@ def kernel(function: Function, module: str | None = None) -> Function:
 
 def subkernel(function: Function) -> Function:
     """A part of kernels, which is compiled with them. Called from Python, it runs as the Python that it is."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    return cast(Function, register_jitable(**_OPTIONS, _nrt=False)(function))
 
 
 def stage(function: Function) -> Function:
@@ -49,7 +49,7 @@ def stage(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """A subkernel that is called in inner loops, where a call would cost more than its work."""
-    return cast(Function, register_jitable(**_OPTIONS, forceinline=True)(function))
+    return cast(Function, register_jitable(**_OPTIONS, _nrt=False, forceinline=True)(function))
 
 
 @cache

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from gazebeam.dsp.jit import inlined, subkernel
 from gazebeam.dsp.simd.lanes import LANES, WIDE, across, load, load_wide, pair, power, splat, splat_wide, store
 from gazebeam.dsp.simd.vectors import add_inner
@@ -11,14 +9,14 @@ from gazebeam.types import Integer, Real
 
 
 @subkernel
-def alignment(units: Real, frames: Real, weights: Real, edges: Integer, pole: float, out: Real) -> None:
+def alignment(units: Real, frames: Real, weights: Real, edges: Integer, pole: float, evidence: Real, out: Real) -> None:
     """The mean over both frames and each band's bins of weight·s/(pole − s), where s = |uᴴx|².
 
     u is (vectors, mics, bins) and x is (2, mics, bins), both as planes and of unit length. The weights are (2, bins),
     and `out` is (bands, vectors). The edges of the bands are whole numbers of lanes, and the bins a multiple of 16.
+    `evidence` is scratch of (vectors, bins).
     """
     mics, _, bins = frames.shape[1:]
-    evidence = np.empty((len(units), bins), np.float32)
     for first in range(0, len(units), 2):  # two vectors and both frames share each pass
         second = min(first + 1, len(units) - 1)
         for k in range(0, bins, WIDE):

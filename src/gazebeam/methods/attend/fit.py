@@ -29,6 +29,7 @@ class Fits(NamedTuple):
     noise: Fit
     diffuse: Fit
     salience: Real  # (FRAMES_A_STEP, bins): how far each bin stands out from the noise, from 0 to 1
+    scratch: Real
 
 
 def start_fits(mics: int) -> Fits:
@@ -41,7 +42,7 @@ def start_fits(mics: int) -> Fits:
             shares=zeros(2, FIT_BINS),
         )
 
-    return Fits(start(), start(), zeros(FRAMES_A_STEP, FIT_BINS))
+    return Fits(start(), start(), zeros(FRAMES_A_STEP, FIT_BINS), zeros(CELLS, FIT_BINS))
 
 
 @subkernel
@@ -60,7 +61,7 @@ def add_frame(fits: Fits, x: Real, mics: int, noise: NoiseBins, slot: int, param
     for fit in (fits.noise, fits.diffuse):
         _whiten_to_unit(fit.factor, x, fit.frames[slot])
         if slot == FRAMES_A_STEP - 1:
-            alignment(fit.cells, fit.frames, fits.salience, FIT_EDGES, parameters.fit_pole, fit.by_cell)
+            alignment(fit.cells, fit.frames, fits.salience, FIT_EDGES, parameters.fit_pole, fits.scratch, fit.by_cell)
 
 
 @subkernel
