@@ -31,7 +31,8 @@ def step(part):
     values, clock, (slope, offset), on = part
     clock.calls += 1
     if on:
-        values[1] = slope * values[0] + offset
+        for n in range(values.shape[1]):
+            values[1, n] = slope * values[0, n] + offset
 
 
 @numba.njit

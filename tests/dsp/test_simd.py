@@ -111,15 +111,16 @@ def test_alignment(run, mics):
     weights = rng.random((2, 32), np.float32)
     share = squared(np.einsum("vmk,tmk->vtk", units.conj(), frames))
     evidence = weights * share / (1.15 - share)
-    found = run(alignment.alignment, units, frames, weights, np.array([0, 8, 32]), 1.15, zeros(5, 32), zeros(2, 5))
+    shares = np.repeat(np.diag([1 / 8, 1 / 24]), [8, 24], axis=1).astype(np.float32)
+    found = run(alignment.alignment, units, frames, weights, shares, 1.15, zeros(5, 32), zeros(2, 5))
     close(found, [evidence[..., :8].mean(axis=(1, 2)), evidence[..., 8:].mean(axis=(1, 2))])
 
 
 def test_bands(run):
     weights = np.array([np.interp(range(21), np.geomspace(1, 21, 16) - 1, one) for one in np.eye(16)])
-    made, by_bin, by_band = bands.make_bands(weights, 24), rng.random((5, 24), "f"), rng.random((2, 16), "f")
+    made, by_bin, by_band = bands.make_bands(weights, 32), rng.random((5, 32), "f"), rng.random((2, 16), "f")
     close(run(bands.regroup, made.to_bands, by_bin, zeros(5, 16)), by_bin[:, :21] @ weights.T)
-    close(run(bands.regroup, made.to_bins, by_band, zeros(2, 24))[:, :21], by_band @ weights)
+    close(run(bands.regroup, made.to_bins, by_band, zeros(2, 32))[:, :21], by_band @ weights)
 
 
 def test_layers(run):

@@ -7,8 +7,8 @@ import numpy as np
 
 from gazebeam.dsp.filterbank import Filterbank
 from gazebeam.dsp.jit import kernel, subkernel
-from gazebeam.dsp.simd.fir import AT_ONCE, filter_and_sum, padded_taps
-from gazebeam.dsp.simd.planes import zeros
+from gazebeam.dsp.simd.fir import AT_ONCE, filter_and_sum
+from gazebeam.dsp.simd.planes import padded, zeros
 from gazebeam.types import Complex, Integer, Real
 
 FADE_S = 0.001  # from one frame's filter to the next
@@ -40,7 +40,7 @@ class FilterAndSum:
         self._size = bank.size
         self._pending = 0  # samples since the last frame
 
-        taps = padded_taps(len(lags))
+        taps = padded(len(lags))
         signal = zeros(mics, taps + bank.hop + AT_ONCE)  # the past, and then the present hop
         filters = zeros(2, ears, mics, taps)  # _OLD and _NEW
         filters[:, range(ears), references, before] = 1

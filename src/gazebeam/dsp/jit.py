@@ -20,6 +20,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Enough freedom to vectorise sums, while NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 _OPTIONS: dict[str, Any] = {"fastmath": _FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
+# As the documentation of register_jitable shows. Code that counts no references is quicker to compile and to run.
+_NO_ALLOCATION = _OPTIONS | {"_nrt": False}
 register_jitable: Callable[..., Callable[[Any], Any]] = extending.register_jitable  # it has no annotations
 # These change the compiled code, but numba's cache does not know it.
 _SWITCHES = ("NUMBA_BOUNDSCHECK", "NUMBA_DEBUGINFO", "NUMBA_OPT")
@@ -38,8 +40,8 @@ def kernel(function: Function, module: str | None = None) -> Function:
 
 
 def subkernel(function: Function) -> Function:
-    """A part of kernels, which is compiled with them. Called from Python, it runs as the Python that it is."""
-    return cast(Function, register_jitable(**_OPTIONS, _nrt=False)(function))
+    """A part of kernels, which is compiled with them and makes no new arrays. From Python, it runs as Python."""
+    return cast(Function, register_jitable(**_NO_ALLOCATION)(function))
 
 
 def stage(function: Function) -> Function:
@@ -49,7 +51,7 @@ def stage(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """A subkernel that is called in inner loops, where a call would cost more than its work."""
-    return cast(Function, register_jitable(**_OPTIONS, _nrt=False, forceinline=True)(function))
+    return cast(Function, register_jitable(**_NO_ALLOCATION, forceinline=True)(function))
 
 
 @cache

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gazebeam.dsp.jit import kernel, subkernel
-from gazebeam.dsp.simd.lanes import WIDE, WIDEST, load_wide, maximum, minimum, splat_wide, store
+from gazebeam.dsp.simd.lanes import LANES, load, maximum, minimum, splat, store
 from gazebeam.dsp.simd.nonlinear import tanh
 from gazebeam.dsp.simd.planes import zeros
 from gazebeam.types import Real
@@ -24,23 +24,23 @@ class BandNetworks:
 
 
 def _side_by_side(values: Real) -> Real:
-    """(..., bands) as (groups, ..., WIDEST), so that the weights of a group of bands lie together."""
+    """(..., bands) as (groups, ..., LANES), so that the weights of a group of bands lie together."""
     bands = values.shape[-1]
-    groups = zeros(-(-bands // WIDEST), *values.shape[:-1], WIDEST)
-    for group, start in zip(groups, range(0, bands, WIDEST), strict=True):
-        group[..., : bands - start] = values[..., start : start + WIDEST]
+    groups = zeros(-(-bands // LANES), *values.shape[:-1], LANES)
+    for group, start in zip(groups, range(0, bands, LANES), strict=True):
+        group[..., : bands - start] = values[..., start : start + LANES]
     return groups
 
 
 @kernel
 def _logits(features: Real, hidden: Real, output: Real, largest: float, logits: Real) -> None:
     frames, count, bands = features.shape
-    rows = np.zeros((count + 2, WIDEST), np.float32)  # a group's features, a 1 for the bias, and its result
-    for k in range(WIDEST):
+    rows = np.zeros((count + 2, LANES), np.float32)  # a group's features, a 1 for the bias, and its result
+    for k in range(LANES):
         rows[count, k] = 1
     for group in range(len(hidden)):
-        start = group * WIDEST
-        width = min(WIDEST, bands - start)
+        start = group * LANES
+        width = min(LANES, bands - start)
         for frame in range(frames):
             for feature in range(count):
                 for k in range(width):
@@ -53,16 +53,15 @@ def _logits(features: Real, hidden: Real, output: Real, largest: float, logits: 
 @subkernel
 def _run_group(hidden: Real, output: Real, largest: float, rows: Real) -> None:
     nodes, inputs, _ = hidden.shape
-    for k in range(0, WIDEST, WIDE):
-        total = load_wide(output, (nodes, k))
-        for node in range(0, nodes, 4):  # there are four nodes a feature
-            a = b = c = d = splat_wide(0)
-            for row in range(inputs):
-                x = load_wide(rows, (row, k))
-                a += x * load_wide(hidden, (node, row, k))
-                b += x * load_wide(hidden, (node + 1, row, k))
-                c += x * load_wide(hidden, (node + 2, row, k))
-                d += x * load_wide(hidden, (node + 3, row, k))
-            total += tanh(a) * load_wide(output, (node, k)) + tanh(b) * load_wide(output, (node + 1, k))
-            total += tanh(c) * load_wide(output, (node + 2, k)) + tanh(d) * load_wide(output, (node + 3, k))
-        store(rows, (inputs, k), maximum(minimum(total, largest), -largest))
+    total = load(output, (nodes, 0))
+    for node in range(0, nodes, 4):  # there are four nodes a feature
+        a = b = c = d = splat(0)
+        for row in range(inputs):
+            x = load(rows, (row, 0))
+            a += x * load(hidden, (node, row, 0))
+            b += x * load(hidden, (node + 1, row, 0))
+            c += x * load(hidden, (node + 2, row, 0))
+            d += x * load(hidden, (node + 3, row, 0))
+        total += tanh(a) * load(output, (node, 0)) + tanh(b) * load(output, (node + 1, 0))
+        total += tanh(c) * load(output, (node + 2, 0)) + tanh(d) * load(output, (node + 3, 0))
+    store(rows, (inputs, 0), maximum(minimum(total, largest), -largest))

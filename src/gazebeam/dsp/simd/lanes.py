@@ -1,4 +1,4 @@
-"""Eight float32 values, real or complex, that a kernel treats as one number.
+"""A vector's worth of float32 values, real or complex, that a kernel treats as one number.
 
 numba vectorises a simple loop by itself, but cannot keep several running sums in registers, which makes a matrix
 product three times slower than it need be. With these it can. LLVM maps them to the processor's own vectors.
@@ -39,9 +39,7 @@ def _has_avx_512() -> bool:
     return "+avx512f" in (features or "")
 
 
-LANES = 8
-WIDEST = 16  # rows that `load_wide` reads are padded to this, so that their shape is the same on every machine
-WIDE = WIDEST if _has_avx_512() else LANES  # for long sums: as many as this processor takes at once
+LANES = 16 if _has_avx_512() else 8
 
 
 class _Lanes(np.ndarray[Any, Any]):
@@ -53,21 +51,13 @@ class _Lanes(np.ndarray[Any, Any]):
 
 
 def load(array: Real, index: tuple[int, ...]) -> Any:
-    return _load(array, index, LANES)
-
-
-def load_wide(array: Real, index: tuple[int, ...]) -> Any:
-    return _load(array, index, WIDE)
-
-
-def _load(array: Real, index: tuple[int, ...], count: int) -> Any:
-    values = array[index[:-1]][..., index[-1] + np.arange(count)].astype(np.float32).view(_Lanes)
+    values = array[index[:-1]][..., index[-1] + np.arange(LANES)].astype(np.float32).view(_Lanes)
     return pair(*values) if values.ndim == 2 else values
 
 
 def store(array: Real, index: tuple[int, ...], value: Any) -> None:
     row = array[index[:-1]]
-    row[..., index[-1] + np.arange(len(value))] = [value.real, value.imag] if row.ndim == 2 else value
+    row[..., index[-1] + np.arange(LANES)] = [value.real, value.imag] if row.ndim == 2 else value
 
 
 def splat(value: Any) -> Any:
@@ -75,14 +65,9 @@ def splat(value: Any) -> Any:
     return np.full(LANES, value, np.float32).view(_Lanes)
 
 
-def splat_wide(value: Any) -> Any:
-    return np.full(WIDE, value, np.float32).view(_Lanes)
-
-
 def pair(real: Any, imaginary: Any) -> Any:
     """Complex lanes, from lanes or numbers."""
-    lanes = splat(0) if np.ndim(real) == np.ndim(imaginary) == 0 else np.float32(0)
-    return lanes + real + np.complex64(1j) * imaginary
+    return splat(0) + real + np.complex64(1j) * imaginary
 
 
 def conjugate(value: Any) -> Any:
@@ -116,37 +101,29 @@ _FUSED = ["contract"]
 
 
 class _RealType(types.Type):
-    def __init__(self, count: int) -> None:
-        super().__init__(f"{count} lanes")
-        self.count = count
+    def __init__(self) -> None:
+        super().__init__("lanes")
 
 
 class _ComplexType(types.Type):
-    def __init__(self, count: int) -> None:
-        super().__init__(f"{count} complex lanes")
-        self.count = count
+    def __init__(self) -> None:
+        super().__init__("complex lanes")
 
 
-def _vector(count: int, element: Any = None) -> Any:
-    return ir.VectorType(element or ir.FloatType(), count)
+def _vector(element: Any = None) -> Any:
+    return ir.VectorType(element or ir.FloatType(), LANES)
 
 
 def _complex_model(manager: Any, kind: _ComplexType) -> Any:
-    return models.StructModel(manager, kind, [("re", _RealType(kind.count)), ("im", _RealType(kind.count))])
+    return models.StructModel(manager, kind, [("re", _RealType()), ("im", _RealType())])
 
 
 register_model(_ComplexType)(_complex_model)
-register_model(_RealType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _vector(kind.count)))
+register_model(_RealType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _vector()))
 make_attribute_wrapper(_ComplexType, "re", "real")
 make_attribute_wrapper(_ComplexType, "im", "imag")
 _KINDS = (_RealType, _ComplexType)
 _NUMBERS = (types.Number, types.Boolean)
-
-
-def _count(*kinds: Any) -> int:
-    counts = {kind.count for kind in kinds if isinstance(kind, _KINDS)}
-    assert len(counts) < 2, "wide lanes do not mix with others"
-    return counts.pop() if counts else LANES
 
 
 class _Code:
@@ -157,8 +134,7 @@ class _Code:
         self.builder = builder
         self.kinds = signature.args
         self.arguments = arguments
-        self.count = _count(signature.return_type, *signature.args)
-        self.vector = _vector(self.count)
+        self.vector = _vector()
 
     def value(self, position: int) -> list[Any]:
         value, kind = self.arguments[position], self.kinds[position]
@@ -168,7 +144,7 @@ class _Code:
             return [self.builder.extract_value(value, part) for part in (0, 1)]
         number = self.context.cast(self.builder, value, kind, types.float32)
         first = self.builder.insert_element(self.vector(None), number, ir.IntType(32)(0))
-        return [self.builder.shuffle_vector(first, first, _vector(self.count, ir.IntType(32))(None))]
+        return [self.builder.shuffle_vector(first, first, _vector(ir.IntType(32))(None))]
 
     def pointers(self) -> list[Any]:
         """To the vectors that the first two arguments, an array and an index, stand for."""
@@ -181,7 +157,7 @@ class _Code:
         data = fields.get(builder, self.arguments[0], "data")
         shape = cgutils.unpack_tuple(builder, fields.get(builder, self.arguments[0], "shape"))
         if context.enable_boundscheck:
-            for end in (last, builder.add(last, last.type(self.count - 1))):
+            for end in (last, builder.add(last, last.type(LANES - 1))):
                 for place, size in zip([*outer, *planes[-1], end], shape, strict=True):
                     cgutils.do_boundscheck(context, builder, place, size)
         pointers = []
@@ -189,7 +165,7 @@ class _Code:
             offset, *inner = *outer, *plane, last
             for place, size in zip(inner, shape[1:], strict=True):
                 offset = builder.add(builder.mul(offset, size), place)
-            vector = _vector(self.count, context.get_data_type(kind.dtype))
+            vector = _vector(context.get_data_type(kind.dtype))
             pointers.append(builder.bitcast(builder.gep(data, [offset]), vector.as_pointer()))
         return pointers
 
@@ -243,7 +219,7 @@ class _Code:
 
     def _call(self, name: str, result: Any, arguments: list[Any], *flags: str) -> list[Any]:
         kind = ir.FunctionType(result, [argument.type for argument in arguments])
-        function = cgutils.get_or_insert_function(self.builder.module, kind, f"llvm.{name}.v{self.count}f32")
+        function = cgutils.get_or_insert_function(self.builder.module, kind, f"llvm.{name}.v{LANES}f32")
         return [self.builder.call(function, arguments, fastmath=flags)]
 
 
@@ -263,33 +239,31 @@ def _teach(function: Any, takes: list[Any], result: Callable[..., Any], write: C
         lower_builtin(function, *classes)(generate)
 
 
-def _element(array: Any, index: Any, count: int) -> Any:
+def _element(array: Any, index: Any) -> Any:
     assert (array.dtype, array.layout) in ((types.float32, "C"), (types.int16, "C")), "lanes cannot use this array"
-    return {0: _RealType, 1: _ComplexType}[array.ndim - len(index)](count)
+    return {0: _RealType, 1: _ComplexType}[array.ndim - len(index)]()
 
 
 def _stored(array: Any, index: Any, value: Any) -> Any:
-    assert isinstance(value, _NUMBERS) or value == _element(array, index, value.count), "this array has other lanes"
+    assert isinstance(value, _NUMBERS) or value == _element(array, index), "this array has other lanes"
     return types.none
 
 
 def _combined(*kinds: Any) -> Any:
     is_complex = any(isinstance(kind, _ComplexType) for kind in kinds)
-    return (_ComplexType if is_complex else _RealType)(_count(*kinds))
+    return (_ComplexType if is_complex else _RealType)()
 
 
 _PLACE = (types.Array, types.BaseTuple)
-_teach(load, [_PLACE], lambda array, index: _element(array, index, LANES), _Code.read)
-_teach(load_wide, [_PLACE], lambda array, index: _element(array, index, WIDE), _Code.read)
+_teach(load, [_PLACE], _element, _Code.read)
 _teach(store, [(*_PLACE, value) for value in (*_KINDS, *_NUMBERS)], _stored, _Code.write)
 
 _ONE_NUMBER = list(product(_NUMBERS))
 _TWO_REALS = list(product((_RealType, *_NUMBERS), repeat=2))
-_teach(splat, _ONE_NUMBER, lambda _: _RealType(LANES), lambda code: code.value(0))
-_teach(splat_wide, _ONE_NUMBER, lambda _: _RealType(WIDE), lambda code: code.value(0))
-_teach(pair, _TWO_REALS, lambda *parts: _ComplexType(_count(*parts)), lambda code: code.value(0) + code.value(1))
+_teach(splat, _ONE_NUMBER, lambda _: _RealType(), lambda code: code.value(0))
+_teach(pair, _TWO_REALS, lambda *_: _ComplexType(), lambda code: code.value(0) + code.value(1))
 _teach(conjugate, [(_ComplexType,)], _combined, _Code.conjugate)
-_teach(power, [(_ComplexType,)], lambda value: _RealType(value.count), _Code.power)
+_teach(power, [(_ComplexType,)], lambda _: _RealType(), _Code.power)
 _teach(across, [(_RealType,)], lambda _: types.float32, _Code.across)
 _teach(root, [(_RealType,)], _combined, _Code.root)
 

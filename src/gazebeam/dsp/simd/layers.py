@@ -3,18 +3,18 @@
 import numpy as np
 
 from gazebeam.dsp.jit import subkernel
-from gazebeam.dsp.simd.lanes import WIDE, WIDEST, load_wide, maximum, splat_wide, store
+from gazebeam.dsp.simd.lanes import LANES, load, maximum, splat, store
 from gazebeam.dsp.simd.nonlinear import logistic, tanh
 from gazebeam.dsp.simd.planes import aligned
 from gazebeam.types import Real
 
-AT_ONCE = 4 * WIDE  # outputs of a matrix-vector product that are summed at once
+AT_ONCE = 4 * LANES  # outputs of a matrix-vector product that are summed at once
 TALL = 6  # likewise of a product over cells
 
 
 def row_width(cells: int) -> int:
     """To which the rows of a product over cells are padded."""
-    return -(-cells // (2 * WIDEST)) * 2 * WIDEST
+    return -(-cells // (2 * LANES)) * 2 * LANES
 
 
 def pack_over_cells(weight: Real, bias: Real, cells: int) -> tuple[Real, Real]:
@@ -40,11 +40,11 @@ def dense_over_cells(weights: Real, bias: Real, inputs: Real, out: Real, least: 
     """max(W·x + b, least) for each column of (inputs, cells), with W and b from `pack_over_cells`."""
     for block in range(len(weights)):
         row = block * TALL
-        for left in range(0, inputs.shape[1], 2 * WIDE):  # twelve sums keep the processor's multipliers busy
-            right = left + WIDE
-            a0 = a1 = a2 = a3 = a4 = a5 = b0 = b1 = b2 = b3 = b4 = b5 = splat_wide(0)
+        for left in range(0, inputs.shape[1], 2 * LANES):  # twelve sums keep the processor's multipliers busy
+            right = left + LANES
+            a0 = a1 = a2 = a3 = a4 = a5 = b0 = b1 = b2 = b3 = b4 = b5 = splat(0)
             for n in range(len(inputs)):
-                x, y = load_wide(inputs, (n, left)), load_wide(inputs, (n, right))
+                x, y = load(inputs, (n, left)), load(inputs, (n, right))
                 a0, b0 = a0 + weights[block, n, 0] * x, b0 + weights[block, n, 0] * y
                 a1, b1 = a1 + weights[block, n, 1] * x, b1 + weights[block, n, 1] * y
                 a2, b2 = a2 + weights[block, n, 2] * x, b2 + weights[block, n, 2] * y
@@ -54,31 +54,31 @@ def dense_over_cells(weights: Real, bias: Real, inputs: Real, out: Real, least: 
             for k, sums in ((left, (a0, a1, a2, a3, a4, a5)), (right, (b0, b1, b2, b3, b4, b5))):
                 for offset in range(TALL):
                     place = (row + offset, k)
-                    store(out, place, maximum(sums[offset] + load_wide(bias, place), least))
+                    store(out, place, maximum(sums[offset] + load(bias, place), least))
 
 
 @subkernel
 def dense(weights: Real, scale: float, vector: Real, out: Real) -> None:
     """W·x + b, with the weights and their scale from `pack_dense`. `out` is padded to a multiple of AT_ONCE."""
     for block in range(len(weights)):
-        a0, a1 = load_wide(weights, (block, 0, 0)), load_wide(weights, (block, 0, WIDE))
-        a2, a3 = load_wide(weights, (block, 0, 2 * WIDE)), load_wide(weights, (block, 0, 3 * WIDE))
+        a0, a1 = load(weights, (block, 0, 0)), load(weights, (block, 0, LANES))
+        a2, a3 = load(weights, (block, 0, 2 * LANES)), load(weights, (block, 0, 3 * LANES))
         for n in range(len(vector)):
-            a0 += vector[n] * load_wide(weights, (block, n + 1, 0))
-            a1 += vector[n] * load_wide(weights, (block, n + 1, WIDE))
-            a2 += vector[n] * load_wide(weights, (block, n + 1, 2 * WIDE))
-            a3 += vector[n] * load_wide(weights, (block, n + 1, 3 * WIDE))
+            a0 += vector[n] * load(weights, (block, n + 1, 0))
+            a1 += vector[n] * load(weights, (block, n + 1, LANES))
+            a2 += vector[n] * load(weights, (block, n + 1, 2 * LANES))
+            a3 += vector[n] * load(weights, (block, n + 1, 3 * LANES))
         sums = (a0, a1, a2, a3)
         for part in range(len(sums)):
-            store(out, (block * AT_ONCE + part * WIDE,), scale * sums[part])
+            store(out, (block * AT_ONCE + part * LANES,), scale * sums[part])
 
 
 @subkernel
 def lstm(gates: Real, cell: Real, out: Real) -> None:
     """One step, from the gates' inputs. The gates are in torch's order: input, forget, candidate, output."""
     size = len(cell)
-    for n in range(0, size, WIDE):
-        kept = logistic(load_wide(gates, (size + n,))) * load_wide(cell, (n,))
-        value = kept + logistic(load_wide(gates, (n,))) * tanh(load_wide(gates, (2 * size + n,)))
+    for n in range(0, size, LANES):
+        kept = logistic(load(gates, (size + n,))) * load(cell, (n,))
+        value = kept + logistic(load(gates, (n,))) * tanh(load(gates, (2 * size + n,)))
         store(cell, (n,), value)
-        store(out, (n,), logistic(load_wide(gates, (3 * size + n,))) * tanh(value))
+        store(out, (n,), logistic(load(gates, (3 * size + n,))) * tanh(value))

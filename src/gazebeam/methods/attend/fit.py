@@ -6,10 +6,12 @@ bin's energy that fits the cell.
 
 from typing import NamedTuple
 
+import numpy as np
+
 from gazebeam.dsp.jit import subkernel
 from gazebeam.dsp.simd.alignment import alignment
 from gazebeam.dsp.simd.matrices import whiten
-from gazebeam.dsp.simd.planes import zeros
+from gazebeam.dsp.simd.planes import aligned, zeros
 from gazebeam.dsp.simd.vectors import copy, normalise
 from gazebeam.methods.attend.grid import CELLS, FIT_BANDS, FIT_BINS, FIT_EDGES, FRAMES_A_STEP
 from gazebeam.methods.attend.noise import NoiseBins
@@ -29,6 +31,7 @@ class Fits(NamedTuple):
     noise: Fit
     diffuse: Fit
     salience: Real  # (FRAMES_A_STEP, bins): how far each bin stands out from the noise, from 0 to 1
+    bands: Real  # (FIT_BANDS, bins): each bin's share of each band
     scratch: Real
 
 
@@ -42,7 +45,9 @@ def start_fits(mics: int) -> Fits:
             shares=zeros(2, FIT_BINS),
         )
 
-    return Fits(start(), start(), zeros(FRAMES_A_STEP, FIT_BINS), zeros(CELLS, FIT_BINS))
+    widths = np.diff(FIT_EDGES)
+    bands = aligned(np.repeat(np.diag(1 / widths), widths, axis=1))
+    return Fits(start(), start(), zeros(FRAMES_A_STEP, FIT_BINS), bands, scratch=zeros(CELLS, FIT_BINS))
 
 
 @subkernel
@@ -61,7 +66,7 @@ def add_frame(fits: Fits, x: Real, mics: int, noise: NoiseBins, slot: int, param
     for fit in (fits.noise, fits.diffuse):
         _whiten_to_unit(fit.factor, x, fit.frames[slot])
         if slot == FRAMES_A_STEP - 1:
-            alignment(fit.cells, fit.frames, fits.salience, FIT_EDGES, parameters.fit_pole, fits.scratch, fit.by_cell)
+            alignment(fit.cells, fit.frames, fits.salience, fits.bands, parameters.fit_pole, fits.scratch, fit.by_cell)
 
 
 @subkernel

@@ -3,10 +3,11 @@
 import numpy as np
 
 from gazebeam.dsp.jit import subkernel
+from gazebeam.dsp.simd.planes import padded
 from gazebeam.types import Real
 
 FRAME_S = 0.016
-BINS = 136  # room for 0 to 8 kHz at every rate; the bins that are left over hold zeros
+BINS = padded(136)  # room for 0 to 8 kHz at every rate; the bins that are left over hold zeros
 
 # The tracker's cells: a ring of level directions, and then the wearer's own mouth.
 RING = 48

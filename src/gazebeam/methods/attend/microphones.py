@@ -12,12 +12,13 @@ import numpy as np
 
 from gazebeam.dsp.faults import DEAD, FAULT_BAND_HZ, WORKING, find_faults
 from gazebeam.dsp.jit import subkernel
+from gazebeam.dsp.simd.planes import padded
 from gazebeam.dsp.simd.vectors import correlation
 from gazebeam.methods.attend.grid import BINS
 from gazebeam.methods.attend.parameters import Parameters, power_ratio, rate
 from gazebeam.types import Complex, Integer, Real
 
-_LOW_BAND = np.array([0, 0, 1, 1, 1, 1, 1, 1], np.float32)  # a weight for the first bins: 125 to 440 Hz
+_LOW_BAND = np.isin(np.arange(padded(8)), range(2, 8)).astype(np.float32)  # a weight for the first bins: 125 to 440 Hz
 _WHOLE_BAND = np.ones(BINS, np.float32)
 _MEASURED_TOLERANCE = 0.025  # nepers, 0.2 dB
 _TINY = 1e-20
