@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gazebeam.dsp.jit import inlined, kernel, subkernel
+from gazebeam.dsp.jit import inlined, kernel, lean_kernel, subkernel
 from gazebeam.types import Complex, Real
 
 # The rows of all the features together, and those that make up each set.
@@ -56,7 +56,7 @@ def differences(covariance: Complex) -> Real:
     return features
 
 
-@kernel
+@lean_kernel
 def _follow(
     spectra: Complex, mics: tuple[int, ...], keep: float, kd: Real, powers: Real, cross: Real, features: Real
 ) -> None:
@@ -96,7 +96,7 @@ def _diffuseness(power: Real, other_power: Real, cross: Real, kd: Real, out: Rea
         out[k] = 1 - min(2 * abs(cross[1, k]) / (kd[k] * energy + _TINY), 1.0)
 
 
-@kernel
+@lean_kernel
 def _differences(powers: Real, cross: Real, features: Real) -> None:
     """The three phase differences (6), and the binaural level difference (7) in dB."""
     for pair in range(len(PAIRS)):

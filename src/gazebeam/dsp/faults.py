@@ -1,6 +1,6 @@
 """Finding the microphones that are dead, or that copy another. They look free of noise, so beams must avoid them."""
 
-from gazebeam.dsp.jit import kernel
+from gazebeam.dsp.jit import lean_kernel
 from gazebeam.types import Integer, Real
 
 # A microphone's state is one of these, or else the index of the earlier microphone that it copies.
@@ -15,7 +15,7 @@ _COPY_ABOVE = 1 - 1e-6  # a squared correlation that two microphones, each with 
 _SAME_SOUND_ABOVE = 0.1  # a squared correlation that two dead channels' own noises do not reach
 
 
-@kernel
+@lean_kernel
 def find_faults(covariance: Real, faults: Integer) -> None:
     """Write each microphone's state into `faults`, (mics,), from the lower triangle of a real (mics, mics) covariance.
 

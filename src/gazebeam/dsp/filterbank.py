@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from gazebeam.dsp.jit import inlined, kernel
+from gazebeam.dsp.jit import inlined, lean_kernel
 from gazebeam.types import Complex, Integer, Mask, Real
 
 # Directions and gains are estimated up to here at every rate, so that results do not depend on the rate.
@@ -197,7 +197,7 @@ class Offsets:
         _add_offsets(spectra, offsets, channels, self._shape)
 
 
-@kernel
+@lean_kernel
 def _cut_frames(block: Real, next_frame: Real, window: Real, hop: int, pending: int, frames: Real) -> None:
     size = len(window)
     for channel in range(len(next_frame)):
@@ -218,7 +218,7 @@ def _cut_frames(block: Real, next_frame: Real, window: Real, hop: int, pending: 
             taken += count
 
 
-@kernel
+@lean_kernel
 def _overlap_add(frames: Real, all_sums: Real, window: Real, hop: int, pending: int, out: Real) -> None:
     size = len(window)
     for channel in range(len(all_sums)):
@@ -239,7 +239,7 @@ def _overlap_add(frames: Real, all_sums: Real, window: Real, hop: int, pending: 
             given += count
 
 
-@kernel
+@lean_kernel
 def _remove_offsets(
     spectra: Complex, silent: Mask | None, mean: Real, seen: int, memory: int, shape: Complex, offsets: Real
 ) -> None:
@@ -253,7 +253,7 @@ def _remove_offsets(
             _add_offset(-offsets[frame, channel], shape, spectra[frame, channel])
 
 
-@kernel
+@lean_kernel
 def _add_offsets(spectra: Complex, offsets: Real, channels: Integer, shape: Complex) -> None:
     for frame in range(len(spectra)):
         for place in range(len(channels)):

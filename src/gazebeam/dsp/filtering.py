@@ -6,7 +6,7 @@ The delay is then only the part of the filter before its centre, however long th
 import numpy as np
 
 from gazebeam.dsp.filterbank import Filterbank
-from gazebeam.dsp.jit import kernel, subkernel
+from gazebeam.dsp.jit import lean_kernel, subkernel
 from gazebeam.dsp.simd.fir import AT_ONCE, filter_and_sum
 from gazebeam.dsp.simd.planes import padded, zeros
 from gazebeam.types import Complex, Integer, Real
@@ -67,7 +67,7 @@ class FilterAndSum:
         return out
 
 
-@kernel
+@lean_kernel
 def _filter(
     block: Real,
     pending: int,
@@ -106,7 +106,7 @@ def _filter(
             constants[_NEW, ear] = constant * offset_scale
 
 
-@kernel
+@lean_kernel
 def _filter_within_hop(
     block: Real, pending: int, signal: Real, filters: Real, constants: Real, fade: Real, scratch: Real, out: Real
 ) -> None:

@@ -28,15 +28,24 @@ _SWITCHES = ("NUMBA_BOUNDSCHECK", "NUMBA_DEBUGINFO", "NUMBA_OPT")
 _IMPORT = re.compile(r"^(?:from|import) (gazebeam[\w.]*)(?: import (\([^)]*|.*))?", re.MULTILINE)
 
 
-def kernel(function: Function, module: str | None = None) -> Function:
-    """Compile on first use, and keep the result on disk until its module, or the one that is named, changes."""
+def kernel(function: Function) -> Function:
+    """Compile on first use, and keep the result on disk until its module changes."""
+    return _cached(function, _OPTIONS)
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that neither makes nor returns an array. It is quicker to call, which counts in short blocks."""
+    return _cached(function, _NO_ALLOCATION)
+
+
+def _cached(function: Function, options: dict[str, Any]) -> Function:
     # numba notices changes to a kernel's own file only. Its cache goes by name, so the name covers the rest.
-    function.__qualname__ += f"_{_checksum(module or function.__module__):08x}"
+    function.__qualname__ += f"_{_checksum(function.__module__):08x}"
     try:
-        return cast(Function, numba.njit(**_OPTIONS, nogil=True, cache=True)(function))
+        return cast(Function, numba.njit(**options, nogil=True, cache=True)(function))
     except RuntimeError:  # neither the install nor the user's cache folder is writable
         _NOTICE.text = "Compiling. This will happen on every run until NUMBA_CACHE_DIR names a writable folder."
-        return cast(Function, numba.njit(**_OPTIONS, nogil=True)(function))
+        return cast(Function, numba.njit(**options, nogil=True)(function))
 
 
 def subkernel(function: Function) -> Function:

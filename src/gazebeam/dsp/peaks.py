@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from gazebeam.dsp.jit import kernel
+from gazebeam.dsp.jit import lean_kernel
 from gazebeam.types import Real
 
 
-@kernel
+@lean_kernel
 def all_within(block: Real, limit: float) -> bool:
     """Whether every sample lies within ±limit. NaN does not."""
     within = True

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gazebeam.dsp.jit import kernel
+from gazebeam.dsp.jit import lean_kernel
 from gazebeam.errors import InputError
 from gazebeam.gaze.track import HOLD_S
 from gazebeam.types import Real
@@ -48,7 +48,7 @@ class AngleStream:
         return held
 
 
-@kernel
+@lean_kernel
 def _hold(angles_deg: Real, state: Real, limit: int) -> None:
     """In place."""
     for frame in range(len(angles_deg)):

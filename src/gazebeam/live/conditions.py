@@ -9,7 +9,7 @@ import numpy as np
 
 from gazebeam.arrays.array import Array
 from gazebeam.checks.doubts import Caller
-from gazebeam.dsp.jit import kernel
+from gazebeam.dsp.jit import kernel, lean_kernel
 from gazebeam.engine import Enhancer
 from gazebeam.errors import InputError
 from gazebeam.live.events import Event, Kind
@@ -165,7 +165,7 @@ def describe(error: BaseException) -> str:
     return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
 
 
-@kernel
+@lean_kernel
 def _first_absurd(outputs: Real, delay: int) -> int:
     """The first method whose latest block cannot be played, or 0."""
     conditions, length, ears = outputs.shape

@@ -5,7 +5,7 @@ import numpy as np
 from gazebeam.arrays.array import Array
 from gazebeam.dsp.faults import DEAD, FAULT_BAND_HZ, find_faults
 from gazebeam.dsp.filterbank import Filterbank
-from gazebeam.dsp.jit import kernel
+from gazebeam.dsp.jit import lean_kernel
 from gazebeam.methods.outputs import Filter
 from gazebeam.types import Complex, Integer, Mask, Real
 
@@ -69,7 +69,7 @@ class Ears:
         return lambda sound: np.take_along_axis(sound, chosen, axis=1)
 
 
-@kernel
+@lean_kernel
 def _watch(
     spectra: Complex, band: tuple[int, int], seen: int, every: int, covariance: Real, faults: Integer, dead: Mask
 ) -> int:

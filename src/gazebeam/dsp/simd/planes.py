@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gazebeam.dsp.jit import kernel
+from gazebeam.dsp.jit import lean_kernel
 from gazebeam.dsp.simd.lanes import LANES
 from gazebeam.types import Complex, Real
 
@@ -64,7 +64,7 @@ def from_triangle(planes: Real, bins: int) -> Complex:
     return matrices
 
 
-@kernel
+@lean_kernel
 def _split(values: Complex, bins: int, planes: Real) -> None:
     """The first bins of complex (rows, bins) into planes, whose other bins become zero."""
     for row in range(len(values)):
@@ -75,7 +75,7 @@ def _split(values: Complex, bins: int, planes: Real) -> None:
             planes[row, 0, k] = planes[row, 1, k] = 0
 
 
-@kernel
+@lean_kernel
 def join(planes: Real, factor: float, bins: int, out: Complex) -> None:
     """The first bins of (rows, bins) planes, times a factor, into the first bins of a complex array."""
     scale = np.float32(factor)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gazebeam.dsp.cell_network import step_network
-from gazebeam.dsp.jit import kernel, stage, subkernel
+from gazebeam.dsp.jit import lean_kernel, stage, subkernel
 from gazebeam.dsp.simd.bands import regroup
 from gazebeam.dsp.simd.vectors import scale_rows
 from gazebeam.dsp.state import Fields
@@ -90,7 +90,7 @@ class State(NamedTuple):
     fixed: Fixed
 
 
-@kernel
+@lean_kernel
 def run(
     state: Any,
     probes: Any,
@@ -137,7 +137,7 @@ def run(
         now.seen += 1
 
 
-@subkernel
+@stage
 def _prepare(mics: Microphones, x: Real, wearer_speaks: bool, bare: Integer, now: Now, fixed: Fixed) -> None:
     """Correct the frame's gains, and clear the microphones that are not usable."""
     if check(mics, x, fixed.parameters, fixed.hop_s) or now.frame == 0:
