@@ -132,3 +132,11 @@ def test_resting_eyes_wander_round_their_place_and_the_tracker_scales_them():
 def test_an_impossible_plan_is_named(keys, message):
     with pytest.raises(gazebeam.InputError, match=message):
         render(**keys)
+
+
+@pytest.mark.parametrize(("scale", "warned"), [(1, False), (np.pi / 180, True)])
+def test_recorded_gaze_in_radians_is_doubted(tmp_path, caplog, scale, warned):
+    rows = "".join(f"{n / 50},{scale * (30 if n < 50 else -30)}\n" for n in range(101))
+    (tmp_path / "gaze.csv").write_text(f"time_s,azimuth_deg\n{rows}")
+    gazebeam.simulate({"duration_s": 2, "noise": {"kind": "none"}, "listener": {"gaze": tmp_path / "gaze.csv"}})
+    assert ("seem to be in radians" in caplog.text) == warned

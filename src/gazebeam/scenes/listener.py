@@ -1,9 +1,12 @@
 """A simulated listener: where they look, how their head follows, and what an eye tracker reports of it."""
 
+import logging
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
+from gazebeam.checks.gate import gaze_doubts
 from gazebeam.dsp.angles import wrap_deg
 from gazebeam.gaze.reading import read_plain_gaze
 from gazebeam.gaze.track import Gaze
@@ -28,7 +31,7 @@ def listen(scene: SceneSettings, turns: Sequence[Turn], rng: np.random.Generator
     """What the tracker reports, and the true gaze and head yaw."""
     listener = scene.listener
     if listener.gaze:
-        return _recorded(read_plain_gaze(listener.gaze), scene.duration_s)
+        return _recorded(listener.gaze, scene.duration_s)
     habits = np.random.default_rng(listener.number)
     time_s = np.arange(-round(listener.fixation_s * _RATE), round(scene.duration_s * _RATE) + 1) / _RATE
     schedule = make_schedule(scene)
@@ -41,8 +44,12 @@ def listen(scene: SceneSettings, turns: Sequence[Turn], rng: np.random.Generator
     return true if listener.perfect else _track(true, listener, rng), true
 
 
-def _recorded(gaze: Gaze, duration_s: float) -> tuple[Gaze, Gaze]:
+def _recorded(path: Path, duration_s: float) -> tuple[Gaze, Gaze]:
+    gaze = read_plain_gaze(path)
     gaze.require_overlap(duration_s)
+    for doubt in gaze_doubts(gaze):
+        finding = doubt.message.partition(". ")[0]  # its remedy is for a recording
+        logging.getLogger("gazebeam").warning(f"{path}: {finding}. A scene takes it as it is, in seconds and degrees.")
     if gaze.head_yaw_deg is None:
         return gaze, gaze
     known = np.isfinite(gaze.head_yaw_deg)
