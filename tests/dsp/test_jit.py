@@ -59,8 +59,7 @@ def test_a_changed_constant_in_another_file_is_compiled_anew(tmp_path):
     (package / "__init__.py").touch()
     (package / "scaled.py").write_text(SCALED)
     (package / "middle.py").write_text("from gazebeam.constants import FACTOR")
+    path = os.pathsep.join([str(tmp_path), *sys.path])
     for factor in (2, 3):
         (package / "constants.py").write_text(f"FACTOR = {factor}")
-        assert (
-            python("from gazebeam.scaled import scaled; print(scaled(1))", PYTHONPATH=tmp_path).stdout == f"{factor}\n"
-        )
+        assert python("from gazebeam.scaled import scaled; print(scaled(1))", PYTHONPATH=path).stdout == f"{factor}\n"
