@@ -20,7 +20,7 @@ from reference.common import (
 from reference.mixing import BandFeatures, Pitch, mixer_gains, talker_features
 from reference.networks import CellNetwork
 from reference.spatial import Microphones, Noise, Steering, mvdr
-from reference.tracking import Belief, CellFeatures, Fit, by_fit_band
+from reference.tracking import Belief, CellFeatures, Fit, Turns, by_fit_band
 
 
 class Attend:
@@ -33,6 +33,7 @@ class Attend:
         self.noise = Noise(p, hop_s, dictionary)
         self.steering = Steering(p, hop_s, hz, dictionary, partners)
         self.cell_features = CellFeatures(p, 2 * hop_s)
+        self.turns = Turns(p, 2 * hop_s)
         self.belief = Belief(p, 2 * hop_s)
         self.band_features = BandFeatures(p, hop_s, hz)
         self.pitch = Pitch(p, hop_s, hz)
@@ -75,7 +76,8 @@ class Attend:
         cells, whole = self.cell_features.of_sound(evidence, by_fit_band(salience[:, 0]), level, self.yaw_deg)
         gaze_cells, gaze_whole = self.cell_features.of_gaze(cells, gaze_deg, self.yaw_deg)
         self.by_look = self.follow_look and np.isfinite(gaze_deg)
-        self.belief.update(self.run_network("tracker", cells | gaze_cells, whole | gaze_whole))
+        turn_cells = self.turns.describe(self.belief.wanted + self.belief.rival)
+        self.belief.update(self.run_network("tracker", cells | gaze_cells | turn_cells, whole | gaze_whole))
         self.first, self.second = self.choose_talkers()
 
     def step(self, x, gaze_deg, yaw_deg):

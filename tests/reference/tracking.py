@@ -110,6 +110,31 @@ class CellFeatures:
         return cells, whole
 
 
+class Turns:
+    """Who takes turns, and who talks across others."""
+
+    def __init__(self, p, step_s):
+        self.p, self.step_s = p, step_s
+        self.talk_s = self.lately = self.before = 0
+
+    def describe(self, sounding):
+        """From the last step's probability that any voice sounds in each cell."""
+        ring = np.broadcast_to(sounding, RING + 1)[:RING]
+        here = np.minimum(np.roll(ring, 1) + ring + np.roll(ring, -1), 1)
+        elsewhere = np.clip(ring.sum() - here, 0, 1)
+        talk_s = min(ring.sum(), 1) * self.step_s
+        self.talk_s += talk_s
+        now = np.array([here * elsewhere, (1 - here) * elsewhere])
+        self.lately += rate(talk_s, min(self.p.together_s, self.talk_s) + 1e-9) * (now - self.lately)
+        self.before += rate(talk_s, min(self.p.activity_s, self.talk_s) + 1e-9) * (self.lately - self.before)
+        on_ring = {
+            "together_lately": 3 * self.lately[0],
+            "together_before": 4 * self.before[0],
+            "waiting_before": 3 * self.before[1] - 2,
+        }
+        return {name: np.append(values, 0) for name, values in on_ring.items()}
+
+
 class Belief:
     """From the tracker's logits to the two talkers and the two main rivals."""
 

@@ -51,7 +51,7 @@ def attend(
     output: ModelFile,
     noise: Annotated[Path | None, Option(metavar="DIR", help="Folder of recorded noise.")] = None,
     start: Annotated[Path | None, Option(metavar="FILE.npz", help="A model to go on from.")] = None,
-    rounds: Annotated[int, Option(min=2, metavar="N", help="Each ends with a checkpoint.")] = 85,
+    rounds: Annotated[int, Option(min=2, metavar="N", help="Each ends with a checkpoint.")] = 68,
     examples: Annotated[
         int, Option("--examples", "--lessons", min=1, metavar="N", help="New scenes of 14.4 s in each round.")
     ] = 100,

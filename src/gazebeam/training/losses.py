@@ -17,6 +17,7 @@ from gazebeam.training.listening import (
 
 _BEST_SNR = 3e-4  # of the target: a smaller error is worth nothing
 _DEEPEST = 3e-3  # of the bare noise: removing more of it than this is worth nothing
+_OVERLAP_WEIGHT = 2.0  # more for moments with two wanted voices: to lose a partner is worse than to hear a rival
 _WEIGHTS = {
     "direction": 1.0,
     "wanted": 5.0,  # these two are means over all cells, nearly all of which are empty
@@ -34,11 +35,14 @@ _WEIGHTS = {
 def tracker_loss(outputs: Tensor, labels: Tensor) -> dict[str, Tensor]:
     logits = _named(outputs.movedim(-1, 0).contiguous(), TrackerOutputs.names())
     true = _named(labels.movedim(-2, 0), TrackerOutputs.names())
+    overlap = (true["wanted"].sum(-1, keepdim=True) - 1).clamp(0, 1)
+    weight = 1 + _OVERLAP_WEIGHT * overlap
+    speaking = weight * true["speaking"]
     return _weighted(
         {
-            "direction": -(true["speaking"] * logits["speaking"].log_softmax(-1)).sum() / (true["speaking"].sum() + 1),
-            "wanted": binary_cross_entropy_with_logits(logits["wanted"], true["wanted"]),
-            "rival": binary_cross_entropy_with_logits(logits["rival"], true["rival"]),
+            "direction": -(speaking * logits["speaking"].log_softmax(-1)).sum() / (speaking.sum() + 1),
+            "wanted": binary_cross_entropy_with_logits(logits["wanted"], true["wanted"], weight),
+            "rival": binary_cross_entropy_with_logits(logits["rival"], true["rival"], weight),
         }
     )
 

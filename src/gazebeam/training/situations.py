@@ -57,6 +57,7 @@ def random_situation(seed: int, speech: Speech, noises: Sequence[Path]) -> Situa
     keys: Keys = random_keys(rng, company, noises) | {"seed": seed}
     if company in ("one conversation", "beside rivals") and rng.random() < _OVERLAPPING_SHARE:
         keys["conversation"] = _OVERLAPPING
+        keys["listener"]["lag_s"] = rng.uniform(0.2, 1.8)
     cast = speech
     if company in ("one conversation", "beside rivals") and rng.random() < _PERFORMER_SHARE:
         cast = _WithPerformer(speech.voices, _random_performer(rng, noises))

@@ -26,6 +26,10 @@ class CellMeans(Fields):
     diffuse_activity: Real
     lasting_peak: Real
     against_look: Real
+    together_lately: Real
+    together_before: Real
+    waiting_lately: Real
+    waiting_before: Real
     met: Real
     gaze_glance: Real
     gaze_turn: Real
@@ -35,6 +39,7 @@ class CellMeans(Fields):
 class Past(Fields):
     log_level: float
     gaze_known_s: float
+    talk_s: float  # for how long anyone has sounded
 
 
 class CellInputs(NamedTuple):
@@ -172,6 +177,35 @@ def describe_rivalry(inputs: CellInputs, parameters: Parameters, step_s: float) 
         against = look_sounds * max(cells.diffuse_peak[cell], 0) * (1 - cells.gaze_now[cell] / 2)
         means.against_look[cell] += share * (against + _NO_DENORMALS - means.against_look[cell])
         cells.against_look[cell] = 2 * np.sqrt(means.against_look[cell])
+
+
+@subkernel
+def describe_turns(inputs: CellInputs, wanted: Real, rival: Real, parameters: Parameters, step_s: float) -> None:
+    """Who takes turns and who talks across others, from the last step's probabilities that a voice sounds in each cell.
+
+    The means stand still while nobody sounds, and start as plain means.
+    """
+    cells, _, means, past = inputs
+    voices = 0.0
+    for cell in range(RING):
+        voices += wanted[cell] + rival[cell]
+    talk_s = min(voices, 1.0) * step_s
+    past.talk_s += talk_s
+    lately = rate(talk_s, min(parameters.together_s, past.talk_s) + _NO_DENORMALS)
+    before = rate(talk_s, min(parameters.activity_s, past.talk_s) + _NO_DENORMALS)
+    for cell in range(RING):
+        here = 0.0
+        for near in (beside(cell, -1), cell, beside(cell, 1)):
+            here += wanted[near] + rival[near]
+        here = min(here, 1.0)
+        elsewhere = min(max(voices - here, 0.0), 1.0)
+        means.together_lately[cell] += lately * (here * elsewhere + _NO_DENORMALS - means.together_lately[cell])
+        means.waiting_lately[cell] += lately * ((1 - here) * elsewhere + _NO_DENORMALS - means.waiting_lately[cell])
+        means.together_before[cell] += before * (means.together_lately[cell] - means.together_before[cell])
+        means.waiting_before[cell] += before * (means.waiting_lately[cell] - means.waiting_before[cell])
+        cells.together_lately[cell] = 3 * means.together_lately[cell]
+        cells.together_before[cell] = 4 * means.together_before[cell]
+        cells.waiting_before[cell] = 3 * means.waiting_before[cell] - 2
 
 
 @subkernel

@@ -35,6 +35,9 @@ class CellFeatures(Fields):
     lasting_peak: Real  # the same over a second
     against_look: Real  # how much the cell has sounded while the eyes were on another that sounded too
     gaze_exact: Real  # a narrow bump at the present gaze
+    together_lately: Real  # how much the cell has sounded at once with another, by the tracker's own account
+    together_before: Real  # the same over the seconds before that, which tells a rival from a partner who overlaps
+    waiting_before: Real  # and how much it was silent then while another sounded
 
 
 class TrackerFeatures(Fields):

@@ -18,7 +18,7 @@ from gazebeam.methods.attend.band_features import (
     measure_fit,
 )
 from gazebeam.methods.attend.beams import Beam, Beams, apply_beam, form_beam, weigh_as_talker
-from gazebeam.methods.attend.cell_features import describe_gaze, describe_rivalry, describe_sound
+from gazebeam.methods.attend.cell_features import describe_gaze, describe_rivalry, describe_sound, describe_turns
 from gazebeam.methods.attend.fit import Fit, Fits, add_frame, whiten_cells
 from gazebeam.methods.attend.grid import FRAMES_A_STEP, STEP_DEG, WEARER
 from gazebeam.methods.attend.microphones import (
@@ -181,6 +181,7 @@ def _track(tracker: Tracker, fits: Fits, level: float, gaze_deg: float, told: Re
     describe_sound(inputs, fits, level, now.yaw_deg, parameters, step_s)
     describe_gaze(inputs, gaze_deg, now.yaw_deg, parameters, step_s)
     describe_rivalry(inputs, parameters, step_s)
+    describe_turns(inputs, tracker.belief.wanted, tracker.belief.rival, parameters, step_s)
     inputs.whole.few_mics = 2 / max(now.mics, 2)
     now.by_look = fixed.follow_look and np.isfinite(gaze_deg)
     inputs.whole.follow_look = now.by_look

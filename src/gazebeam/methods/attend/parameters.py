@@ -72,6 +72,7 @@ class Parameters(NamedTuple):
     activity_s: float = 3.0  # a turn
     lasting_peak_s: float = 1.0  # bridges the pauses between words
     against_look_s: float = 4.0  # longer than two people overlap at a change of turn
+    together_s: float = 1.0  # about an overlap at a change of turn; `activity_s` then gives the time before it
     loudness_s: float = 2.0  # the level against which the present one is judged
     gaze_width_deg: float = 12.5  # a look counts for cells up to this far away, since trackers err by a few degrees
     gaze_reach_deg: float = 25.0  # the present look reaches further, to find a talker despite a poor calibration
