@@ -76,7 +76,7 @@ def test_the_shipped_model_has_every_feature_and_says_how_it_was_made():
     assert not any(network.untrained for network in model.read_attend(None))
     made = json.loads(str(np.load(model.SHIPPED)["about"]))["made"]
     assert re.fullmatch("[0-9a-f]{7,}", made["commit"])
-    assert made["start"] == "random weights"
+    assert (made["start"], made["resumed_after_round"]) == ("random weights", 0)
     assert {"speech", "noises", "rounds", "examples", "steps"} <= set(made)
 
 

@@ -140,6 +140,7 @@ class Belief:
 
     def __init__(self, p, step_s):
         self.p, self.step_s = p, step_s
+        self.wanted = self.rival = 0
         self.settled, self.in_noise = np.zeros((2, CELLS))
 
     def update(self, logits):
