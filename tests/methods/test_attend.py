@@ -17,17 +17,12 @@ def test_it_is_the_default_and_its_weights_are_small():
     assert SHIPPED.stat().st_size < 2_000_000
 
 
-def short_of(reason):
-    """For a promise that release 0.1 kept, and that the shipped weights do not."""
-    return pytest.mark.xfail(reason=reason, raises=AssertionError)
-
-
 @pytest.mark.parametrize(
     ("talker", "span_s", "least_db"),
     [
         ("talker-1", (4.2, 5.5), -3),
         ("talker-1", (6.6, 8), -6),
-        pytest.param("talker-2", (6.6, 8), -6, marks=short_of("a long overlap is taken for rivalry: -10 dB")),
+        ("talker-2", (6.6, 8), -6),
     ],
 )
 def test_a_known_talker_is_kept_before_the_eyes_reach_them_and_in_an_overlap(tmp_path, talker, span_s, least_db):
@@ -41,7 +36,7 @@ def test_it_works_behind_the_head():
     assert estoi_gain(scene, gazebeam.enhance(scene.mixture, RATE, gaze=looking((0, 150)), array=scene.array)) > 0.15
 
 
-@pytest.mark.parametrize("gain", [pytest.param(10, marks=short_of("2.8 dB short after much louder noise")), 0.03])
+@pytest.mark.parametrize("gain", [10, 0.03])
 def test_it_recovers_within_two_seconds_of_a_change_of_noise(gain):
     before, after = (
         render(talkers=[{}], noise={"azimuths_deg": where}, snr_db=-3) for where in ([60, 120], [-60, -150])
@@ -110,8 +105,8 @@ def test_it_tolerates_faults(fault):
     ("mics", "least"),
     [
         (SIX[:2], 0.1),
-        pytest.param(SIX[:4:2], 0.1, marks=short_of("it gains 0.07")),
-        pytest.param(SIX, 0.22, marks=short_of("it gains 0.214")),
+        (SIX[:4:2], 0.1),
+        (SIX, 0.22),
     ],
 )
 def test_one_model_serves_other_arrays(mics, least):

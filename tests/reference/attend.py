@@ -138,7 +138,7 @@ class Attend:
             y * (beams["careful"].gain / noise.level) ** 0.5, self.band_features.bands
         )
         logits = self.run_network("mixer", of_bands | periodic, talker_features(first, second) | voice)
-        by_band = mixer_gains(p, logits)
+        by_band = mixer_gains(p, logits, 0 if self.by_look else second.wanted, self.band_features.second_wiener)
         self.gains = gains = {name: values @ self.band_features.bands for name, values in by_band.items()}
         if not self.modelled:
             distrust = max(1 - by_band["exact"].mean(), p.least_distrust)

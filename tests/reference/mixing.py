@@ -68,6 +68,9 @@ class BandFeatures:
         unsteady = np.abs(a - b) ** 2 / (np.abs(a) ** 2 + np.abs(b) ** 2 + 1e-36)
         self.past = [self.past[1], x[:, bare[0]]]
         alike = np.minimum(np.abs(inner(careful.w, second.d)) ** 2 * careful.gain / second.gain, 1)
+        leak = mean(alike) * mean(snr)
+        own = np.maximum(mean(power["second"] * second.gain / level) - leak, 0)
+        self.second_wiener = own / (own + leak + from_db(self.p.partner_snr_db))
         certainty, misfit = judged
         ahead = RING // 2 if first.cell == WEARER else first.cell
         flanks = (ahead + round(self.p.flank_deg / STEP_DEG) * np.array([-1, 1])) % RING
@@ -110,13 +113,15 @@ def talker_features(first, second):
     }
 
 
-def mixer_gains(p, logits):
-    """The beams fade out as the bare microphones fade in, which an alarm makes them do."""
+def mixer_gains(p, logits, second_wanted, second_wiener):
+    """The beams fade out as the bare microphones fade in, which an alarm makes them do. A partner always passes."""
     gains = {name: expit(values) for name, values in logits.items()}
     for_alarm = np.clip((gains["alarm"] - p.alarm_from) / (p.alarm_to - p.alarm_from), 0, 1)
     for_beams = (1 - np.minimum(1.1 * gains["bare"], 1)) * (1 - for_alarm)
-    return (
-        gains
-        | {beam: for_beams * 1.1 * gains[beam] for beam in ("careful", "fast", "second")}
-        | {"bare": 1 - for_beams}
-    )
+    for_partner = np.clip((second_wanted - p.partner_from) / (p.partner_to - p.partner_from), 0, 1)
+    return gains | {
+        "careful": for_beams * 1.1 * gains["careful"],
+        "fast": for_beams * 1.1 * gains["fast"],
+        "second": for_beams * np.maximum(1.1 * gains["second"], for_partner * second_wiener),
+        "bare": 1 - for_beams,
+    }

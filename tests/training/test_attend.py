@@ -62,7 +62,8 @@ def test_the_loss_hears_the_engines_output():
         made.extend([method.bank, method.probe(frames, Oracle(mixer_logits=logits))])
         return method
 
-    out = gazebeam.enhance(scene.mixture, 16_000, gaze=scene.gaze, method=replace(METHODS["attend"], build=build))
+    options = {"method": replace(METHODS["attend"], build=build), "settings": {"parameters": "partner_from=2"}}
+    out = gazebeam.enhance(scene.mixture, 16_000, gaze=scene.gaze, **options)
     bank, recorded = made
     sounds = waveforms(torch.tensor(parts_heard(recorded, bank, scene.mixture, out[:, 0], ear=0)[:, None]).float())
     gains = part_gains(dict(zip(MixerOutputs.names(), torch.tensor(logits).transpose(0, 1)[:, :, None], strict=True)))

@@ -30,7 +30,7 @@ from gazebeam.methods.attend.microphones import (
     is_silent,
     stand_in,
 )
-from gazebeam.methods.attend.mixer import Mixer, distrust_in, logits_to_gains, pass_alarms
+from gazebeam.methods.attend.mixer import Mixer, distrust_in, logits_to_gains, pass_alarms, pass_partner
 from gazebeam.methods.attend.noise import (
     Noise,
     NoiseBins,
@@ -117,7 +117,7 @@ def run(
                 _track(tracker, fits, level, gaze_deg[frame], oracle.tracker_logits, now, fixed)
             _steer(beams, steering, noise, x, tracker.first.cell, tracker.second.cell, now, fixed)
             _measure(mixer, beams, noise.bins, fits.diffuse, x, bare, tracker.first, tracker.second, now, fixed)
-            _mix(mixer, oracle.mixer_logits, now, fixed)
+            _mix(mixer, tracker.second, oracle.mixer_logits, now, fixed)
             _learn_talker(steering, beams, noise.bins, x, mixer.gains.speech, tracker.first, mics.usable, fixed)
             heard = oracle.noise[now.seen] if now.seen < len(oracle.noise) else x
             _learn_noise(noise, beams.fast, heard, mixer.gains.speech, tracker.first, now, fixed)
@@ -243,7 +243,7 @@ def _measure(
 
 
 @stage
-def _mix(mixer: Mixer, told: Real, now: Now, fixed: Fixed) -> None:
+def _mix(mixer: Mixer, second: Aim, told: Real, now: Now, fixed: Fixed) -> None:
     """From `mixer.by_bin` to `mixer.gains`, and to the distrust of the array."""
     parameters = fixed.parameters
     regroup(mixer.bands.to_bands, mixer.by_bin_rows, mixer.by_band_rows)
@@ -251,6 +251,8 @@ def _mix(mixer: Mixer, told: Real, now: Now, fixed: Fixed) -> None:
     step_network(mixer.net)
     overrule(told, now.seen, mixer.net)
     logits_to_gains(mixer.band_gains)
+    if not now.by_look:
+        pass_partner(mixer.band_gains, mixer.by_band, second.wanted, parameters)
     pass_alarms(mixer.band_gains, parameters)
     regroup(mixer.bands.to_bins, mixer.net.outputs, mixer.gain_rows)
     if not fixed.modelled:

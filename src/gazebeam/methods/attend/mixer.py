@@ -10,7 +10,7 @@ from gazebeam.dsp.simd.planes import zeros
 from gazebeam.methods.attend.band_features import BandInputs, LongLevel, Measures
 from gazebeam.methods.attend.features import BandFeatures, MixerFeatures, MixerOutputs
 from gazebeam.methods.attend.grid import BANDS, BINS, band_weights
-from gazebeam.methods.attend.parameters import Parameters
+from gazebeam.methods.attend.parameters import Parameters, power_ratio
 from gazebeam.methods.attend.pitch import Pitch, start_pitch
 from gazebeam.types import Real
 
@@ -71,15 +71,34 @@ def logits_to_gains(outputs: MixerOutputs) -> None:
 
 
 @subkernel
+def pass_partner(gains: MixerOutputs, sums: Measures, wanted: float, parameters: Parameters) -> None:
+    """While the tracker hears a second wanted voice, its beam gets at least a Wiener gain.
+
+    By itself, the network keeps only one of two voices unless it is nearly sure of both.
+    """
+    fade = _ramp(wanted, parameters.partner_from, parameters.partner_to)
+    half_snr = power_ratio(parameters.partner_snr_db)
+    for band in range(BANDS):
+        leak = sums.talkers_alike[band] / sums.bins[band] * sums.careful_snr[band]  # of the first talker
+        own = max(sums.second_snr[band] - leak, 0)
+        wiener = own / (own + leak + half_snr * sums.bins[band])
+        gains.second[band] = max(gains.second[band], fade * wiener * (1 - gains.bare[band]))
+
+
+@subkernel
 def pass_alarms(gains: MixerOutputs, parameters: Parameters) -> None:
     """Fade to the bare microphones in the bands that hold an alarm, so that it is heard from where it is."""
-    span = max(parameters.alarm_to - parameters.alarm_from, 1e-6)
     for band in range(BANDS):
-        fade = min(max((gains.alarm[band] - parameters.alarm_from) / span, 0), 1)
+        fade = _ramp(gains.alarm[band], parameters.alarm_from, parameters.alarm_to)
         gains.bare[band] += fade * (1 - gains.bare[band])
         gains.careful[band] *= 1 - fade
         gains.fast[band] *= 1 - fade
         gains.second[band] *= 1 - fade
+
+
+@subkernel
+def _ramp(value: float, start: float, end: float) -> float:
+    return min(max((value - start) / max(end - start, 1e-6), 0.0), 1.0)
 
 
 @subkernel
