@@ -78,7 +78,7 @@ def differences(state, plain, filters, expected):
     if "tracker" in plain.inputs:
         for name in ("posterior", "wanted", "rival", "in_noise"):
             yield "belief", np.abs(state.tracker.belief[name] - getattr(plain.belief, name)).max()
-        for name in ("cell", "probability", "wanted", "looked_at"):
+        for name in ("cell", "probability", "wanted", "looked_at", "across"):
             yield "first talker", abs(state.tracker.first[name] - getattr(plain.chosen[0], name))
         yield "second talker", abs(state.tracker.second.probability - plain.chosen[1].probability)
         yield "rivals", abs(state.tracker.first.rivalry - plain.chosen[0].rivalry)

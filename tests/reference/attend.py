@@ -39,7 +39,7 @@ class Attend:
         self.pitch = Pitch(p, hop_s, hz)
         self.networks = {name: CellNetwork(network) for name, network in model._asdict().items()}
         self.inputs = {}
-        unknown = dict.fromkeys(("probability", "wanted", "rival", "in_noise", "looked_at", "rivalry"), 0)
+        unknown = dict.fromkeys(("probability", "wanted", "rival", "in_noise", "looked_at", "across", "rivalry"), 0)
         self.first = SimpleNamespace(cell=RING // 2, main_rival=0, other_rival=0, **unknown)
         self.second = SimpleNamespace(cell=WEARER, **unknown)
         self.aimed = [None, None]
@@ -66,7 +66,7 @@ class Attend:
         return dict(zip(names.outputs, self.networks[name].step(cells, whole), strict=True))
 
     def choose_talkers(self):
-        return self.belief.choose(self.cell_features.means["glance"], self.yaw_deg)
+        return self.belief.choose(self.cell_features.means["glance"], np.append(self.turns.before[0], 0), self.yaw_deg)
 
     def track(self, gaze_deg, level):
         by_noise, by_diffuse, salience = (np.array(part)[:, None] for part in zip(*self.recent, strict=True))
@@ -138,7 +138,7 @@ class Attend:
             y * (beams["careful"].gain / noise.level) ** 0.5, self.band_features.bands
         )
         logits = self.run_network("mixer", of_bands | periodic, talker_features(first, second) | voice)
-        by_band = mixer_gains(p, logits, 0 if self.by_look else second.wanted, self.band_features.second_wiener)
+        by_band = mixer_gains(p, logits, second, self.by_look, self.band_features.second_wiener)
         self.gains = gains = {name: values @ self.band_features.bands for name, values in by_band.items()}
         if not self.modelled:
             distrust = max(1 - by_band["exact"].mean(), p.least_distrust)

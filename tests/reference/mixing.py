@@ -113,12 +113,13 @@ def talker_features(first, second):
     }
 
 
-def mixer_gains(p, logits, second_wanted, second_wiener):
+def mixer_gains(p, logits, second, by_look, second_wiener):
     """The beams fade out as the bare microphones fade in, which an alarm makes them do. A partner always passes."""
     gains = {name: expit(values) for name, values in logits.items()}
     for_alarm = np.clip((gains["alarm"] - p.alarm_from) / (p.alarm_to - p.alarm_from), 0, 1)
     for_beams = (1 - np.minimum(1.1 * gains["bare"], 1)) * (1 - for_alarm)
-    for_partner = np.clip((second_wanted - p.partner_from) / (p.partner_to - p.partner_from), 0, 1)
+    for_partner = np.clip((second.wanted - p.partner_from) / (p.partner_to - p.partner_from), 0, 0 if by_look else 1)
+    for_partner *= np.clip((p.across_to - second.across) / (p.across_to - p.across_from), 0, 1)
     return gains | {
         "careful": for_beams * 1.1 * gains["careful"],
         "fast": for_beams * 1.1 * gains["fast"],

@@ -157,7 +157,7 @@ class Belief:
             scores[WEARER if cell == WEARER else np.flatnonzero(near)] = -1
         return scores.argmax()
 
-    def choose(self, gaze, yaw_deg):
+    def choose(self, gaze, across, yaw_deg):
         def beside(peak):
             return [WEARER] if peak == WEARER else (peak + np.array([-1, 0, 1])) % RING
 
@@ -173,7 +173,8 @@ class Belief:
         def aim(peak, weights):
             values = {"probability": self.posterior, "wanted": self.wanted, "rival": self.rival}
             values |= {"in_noise": self.in_noise, "looked_at": gaze}
-            return SimpleNamespace(cell=from_head(peak, weights), **{k: around(v, peak) for k, v in values.items()})
+            nearby = {name: around(by_cell, peak) for name, by_cell in values.items()}
+            return SimpleNamespace(cell=from_head(peak, weights), across=across[peak], **nearby)
 
         interest = self.posterior + self.p.rival_interest * self.in_noise
         peak = self.highest_peak(self.posterior)

@@ -188,7 +188,7 @@ def _track(tracker: Tracker, fits: Fits, level: float, gaze_deg: float, told: Re
     step_network(tracker.net)
     overrule(told, now.seen, tracker.net)
     believe(tracker.outputs, parameters, step_s, tracker.belief)
-    choose_talkers(tracker.belief, inputs.means.gaze_glance, now.yaw_deg, parameters, tracker.first, tracker.second)
+    choose_talkers(tracker.belief, inputs.means, now.yaw_deg, parameters, tracker.first, tracker.second)
 
 
 @stage
@@ -252,7 +252,7 @@ def _mix(mixer: Mixer, second: Aim, told: Real, now: Now, fixed: Fixed) -> None:
     overrule(told, now.seen, mixer.net)
     logits_to_gains(mixer.band_gains)
     if not now.by_look:
-        pass_partner(mixer.band_gains, mixer.by_band, second.wanted, parameters)
+        pass_partner(mixer.band_gains, mixer.by_band, second, parameters)
     pass_alarms(mixer.band_gains, parameters)
     regroup(mixer.bands.to_bins, mixer.net.outputs, mixer.gain_rows)
     if not fixed.modelled:

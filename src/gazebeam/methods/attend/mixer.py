@@ -12,6 +12,7 @@ from gazebeam.methods.attend.features import BandFeatures, MixerFeatures, MixerO
 from gazebeam.methods.attend.grid import BANDS, BINS, band_weights
 from gazebeam.methods.attend.parameters import Parameters, power_ratio
 from gazebeam.methods.attend.pitch import Pitch, start_pitch
+from gazebeam.methods.attend.tracker import Aim
 from gazebeam.types import Real
 
 GAIN_REACH = 1.1  # so that a gain of 1 needs no infinite logit
@@ -71,12 +72,13 @@ def logits_to_gains(outputs: MixerOutputs) -> None:
 
 
 @subkernel
-def pass_partner(gains: MixerOutputs, sums: Measures, wanted: float, parameters: Parameters) -> None:
-    """While the tracker hears a second wanted voice, its beam gets at least a Wiener gain.
+def pass_partner(gains: MixerOutputs, sums: Measures, second: Aim, parameters: Parameters) -> None:
+    """The beam to a second wanted voice, which has kept to its turns until now, gets at least a Wiener gain.
 
     By itself, the network keeps only one of two voices unless it is nearly sure of both.
     """
-    fade = _ramp(wanted, parameters.partner_from, parameters.partner_to)
+    fade = _ramp(second.wanted, parameters.partner_from, parameters.partner_to)
+    fade *= 1 - _ramp(second.across, parameters.across_from, parameters.across_to)
     half_snr = power_ratio(parameters.partner_snr_db)
     for band in range(BANDS):
         leak = sums.talkers_alike[band] / sums.bins[band] * sums.careful_snr[band]  # of the first talker

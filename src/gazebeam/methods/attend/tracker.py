@@ -26,6 +26,7 @@ class Aim(Fields):
     rival: float
     in_noise: float
     looked_at: float  # from 0 to 1
+    across: float  # the share of the seconds before the last in which it talked across another voice
     main_rival: int  # the two cells elsewhere in which rivals have sounded most, relative to the head
     other_rival: int
     rivalry: float  # how much they have sounded in the first of those
@@ -87,8 +88,10 @@ def believe(outputs: TrackerOutputs, parameters: Parameters, step_s: float, beli
 
 
 @subkernel
-def choose_talkers(belief: Belief, gaze: Real, yaw_deg: float, parameters: Parameters, first: Aim, second: Aim) -> None:
-    """The likeliest talker, the next, and the rivals. `gaze` is its density over the last moments."""
+def choose_talkers(
+    belief: Belief, means: CellMeans, yaw_deg: float, parameters: Parameters, first: Aim, second: Aim
+) -> None:
+    """The likeliest talker, the next, and the rivals."""
     width = parameters.talker_width_deg / STEP_DEG
     turn = yaw_deg / STEP_DEG
     first_peak = _highest_peak(belief.posterior, NOBODY, NOBODY, width)
@@ -99,7 +102,8 @@ def choose_talkers(belief: Belief, gaze: Real, yaw_deg: float, parameters: Param
         aim.wanted = _around(belief.wanted, peak)
         aim.rival = _around(belief.rival, peak)
         aim.in_noise = _around(belief.in_noise, peak)
-        aim.looked_at = _around(gaze, peak)
+        aim.looked_at = _around(means.gaze_glance, peak)
+        aim.across = means.together_before[peak]
     main_rival = _highest_peak(belief.in_noise, first_peak, WEARER, width)
     other_rival = _highest_peak(belief.in_noise, first_peak, main_rival, width)
     first.main_rival = WEARER if main_rival == WEARER else nearest_cell(main_rival - turn)
