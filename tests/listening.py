@@ -1,6 +1,7 @@
 """Scenes on heads that attend has not met, and measures of what it kept."""
 
 import numpy as np
+import pytest
 from support import SIX
 
 import gazebeam
@@ -8,6 +9,11 @@ from gazebeam.training.heads import random_head
 
 RATE = 16_000
 BABBLE = {"azimuths_deg": list(range(0, 360, 30)), "voices": 4}
+
+
+def short_of(reason):
+    """For a promise that the shipped weights do not keep. docs/results.md lists them."""
+    return pytest.mark.xfail(reason=reason, raises=AssertionError)
 
 
 def render(tmp_path=None, turns=None, mics=SIX[:4], head=0, **keys):

@@ -89,10 +89,10 @@ class Parameters(NamedTuple):
     pitch_s: float = 0.016  # the support for each period is smoothed over this; a voice's pitch moves little in it
     alarm_from: float = 0.1  # the bare microphones fade in from this share of an alarm, which speech stays below
     alarm_to: float = 0.7
-    partner_from: float = 0.2  # the second beam fades in from this probability that a wanted voice sounds there
-    partner_to: float = 0.45  # it is whole below even odds, since to lose a partner is worse than to hear a rival
-    across_from: float = 0.3  # it fades out again if that voice had talked across others for this share of the time
-    across_to: float = 0.5
+    partner_from: float = 0.35  # the second beam fades in from this probability that a wanted voice sounds there
+    partner_to: float = 0.65
+    across_from: float = 0.15  # it fades out again if that voice had talked across others for this share of the time
+    across_to: float = 0.3
     partner_snr_db: float = 7.0  # at which a band of that beam passes by half; with less, babble comes in with it
 
 
