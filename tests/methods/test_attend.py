@@ -114,6 +114,15 @@ def test_one_model_serves_other_arrays(mics, least):
     assert estoi_gain(scene, gazebeam.enhance(scene.mixture, RATE, gaze=scene.gaze, array=scene.array)) > least
 
 
+def test_without_a_measured_head_microphones_in_the_canal_do_no_harm():
+    scene = render(mics=SIX)
+    canal = [mic.endswith("canal") for mic in SIX]
+    resonant = np.where(canal, 3 * np.roll(scene.mixture, 2, axis=0), scene.mixture)
+    four = gazebeam.enhance(scene.mixture[:, :4], RATE, gaze=scene.gaze, checks=False)
+    six = gazebeam.enhance(resonant, RATE, gaze=scene.gaze, mics=SIX, checks=False)
+    assert estoi_gain(scene, six) == pytest.approx(estoi_gain(scene, four), abs=0.01)
+
+
 def test_talkers_stay_where_they_are():
     scene = render()
     out = gazebeam.enhance(scene.mixture, RATE, gaze=scene.gaze, array=scene.array)

@@ -13,7 +13,7 @@ from gazebeam.dsp.simd.planes import from_planes, from_triangle
 from gazebeam.methods.attend import features
 from gazebeam.methods.attend.grid import BANDS, CELLS
 from gazebeam.methods.attend.model import NAMES, read_attend
-from gazebeam.methods.attend.processor import Attend, AttendSettings, aid_partners, cell_dictionary
+from gazebeam.methods.attend.processor import Attend, AttendSettings, aid_partners, cell_dictionary, unknown_microphones
 from gazebeam.methods.attend.tracker import Aim
 from gazebeam.methods.base import Frames, Setup
 from gazebeam.methods.front_end import FrontEnd
@@ -101,7 +101,8 @@ def compared(scene_name, mics, measured, follow):
     method = Attend(Setup(16_000, array), AttendSettings(follow=follow))
     fixed, hz = method.state.fixed, method.bank.frequencies_hz
     dictionary = cell_dictionary(array, hz).transpose(0, 2, 1)
-    arguments = dictionary, aid_partners(array), array.references, array.generic, follow == "look", fixed.floor
+    microphones = aid_partners(array), unknown_microphones(array), array.references
+    arguments = dictionary, *microphones, array.generic, follow == "look", fixed.floor
     plain = Following(method.state, fixed.parameters, read_attend(None), fixed.hop_s, hz, *arguments)
     found, events = defaultdict(list), set()
     for frame in zip(*FrontEnd(method.bank, len(mics)).frames(scene.mixture, scene.gaze), strict=True):

@@ -26,10 +26,10 @@ from reference.tracking import Belief, CellFeatures, Fit, Turns, by_fit_band
 class Attend:
     """`dictionary` is (CELLS, bins, mics), `partners` is each microphone's reference, and `ears` are the outputs'."""
 
-    def __init__(self, p, model, hop_s, hz, dictionary, partners, ears, modelled, follow_look, floor):
+    def __init__(self, p, model, hop_s, hz, dictionary, partners, last_resort, ears, modelled, follow_look, floor):
         self.p, self.hop_s, self.dictionary, self.ears = p, hop_s, dictionary, ears
         self.modelled, self.follow_look, self.floor = modelled, follow_look, floor
-        self.mics = Microphones(p, hop_s, hz, dictionary, partners, modelled)
+        self.mics = Microphones(p, hop_s, hz, dictionary, partners, last_resort, modelled)
         self.noise = Noise(p, hop_s, dictionary)
         self.steering = Steering(p, hop_s, hz, dictionary, partners)
         self.cell_features = CellFeatures(p, 2 * hop_s)

@@ -22,8 +22,9 @@ from reference.common import (
 class Microphones:
     """Which are usable, and the corrections of their gains."""
 
-    def __init__(self, p, hop_s, hz, dictionary, partners, modelled):
+    def __init__(self, p, hop_s, hz, dictionary, partners, last_resort, modelled):
         self.p, self.hop_s, self.partners = p, hop_s, np.array(partners)
+        self.last_resort = np.array(last_resort)
         self.fault_band = (hz >= FAULT_BAND_HZ[0]) & (hz < FAULT_BAND_HZ[1])
         levels = np.log(np.linalg.norm(dictionary[:RING, LOW], axis=1))
         differences = levels - levels[:, partners]
@@ -49,6 +50,8 @@ class Microphones:
         windy = (power > from_db(p.wind_db) * power[sheltered]) & alone
         self.windy_s = np.where(windy, p.wind_hold_s, np.maximum(self.windy_s - self.hop_s, 0))
         self.usable = (faults == WORKING) & ((self.windy_s == 0) | (np.arange(len(power)) == sheltered))
+        if ((faults == WORKING) & (self.windy_s == 0) & ~self.last_resort).sum() >= 2:
+            self.usable &= ~self.last_resort
 
     def calibrate(self, x):
         power = (np.abs(x[LOW]) ** 2).sum(axis=0) + 1e-20

@@ -28,6 +28,7 @@ class Microphones(NamedTuple):
     """Each field has a value for each microphone, unless it says otherwise."""
 
     partners: Integer  # the reference on its side
+    last_resort: Real  # 1 if it is used only when fewer than two others are fit
     fault_band: Real  # (bins,): 1 where faults are sought
     covariance: Real  # (mics, mics) over that band
     faults: Integer
@@ -42,7 +43,9 @@ class Microphones(NamedTuple):
     corrections: Real  # factors for its signal: 0 if it is not usable
 
 
-def start_microphones(partners: Sequence[int], ring: Complex, hz: Real, modelled: bool) -> Microphones:
+def start_microphones(
+    partners: Sequence[int], last_resort: Sequence[bool], ring: Complex, hz: Real, modelled: bool
+) -> Microphones:
     """`ring` is the transfer functions of all level directions, (directions, mics, bins)."""
     mics = len(partners)
     levels = np.log(np.linalg.norm(ring[..., : len(_LOW_BAND)] * _LOW_BAND, axis=-1) + _TINY)
@@ -52,6 +55,7 @@ def start_microphones(partners: Sequence[int], ring: Complex, hz: Real, modelled
     fault_band[slice(*np.searchsorted(hz, FAULT_BAND_HZ))] = 1
     return Microphones(
         partners=np.array(partners),
+        last_resort=np.array(last_resort, float),
         fault_band=fault_band,
         covariance=np.zeros((mics, mics)),
         faults=np.full(mics, WORKING),
@@ -93,9 +97,13 @@ def check(mics: Microphones, x: Real, parameters: Parameters, hop_s: float) -> b
             if mics.faults[m] == DEAD and mics.covariance[m, m] > 0:
                 mics.faults[m] = WORKING
     sheltered = _find_wind(mics, parameters, hop_s)
+    fit = 0
+    for m in range(len(x)):
+        fit += mics.faults[m] == WORKING and mics.windy_s[m] == 0 and not mics.last_resort[m]
     changed = False
     for m in range(len(x)):
         usable = mics.faults[m] == WORKING and (mics.windy_s[m] == 0 or m == sheltered)
+        usable &= fit < 2 or not mics.last_resort[m]
         changed |= usable != mics.usable[m]
         mics.usable[m] = usable
         mics.corrections[m] = (mics.corrections[m] or 1) * usable

@@ -122,7 +122,7 @@ def _start(array: Array, bank: Filterbank, settings: AttendSettings, model: Mode
         floor=10 ** (-settings.max_attenuation_db / 20),
     )
     return State(
-        start_microphones(partners, dictionary[:RING], hz, array.generic),
+        start_microphones(partners, unknown_microphones(array), dictionary[:RING], hz, array.generic),
         start_noise(dictionary[:RING], parameters, bank.hop_s),
         start_steering(dictionary, hz, partners, parameters),
         start_fits(mics),
@@ -139,6 +139,14 @@ def aid_partners(array: Array) -> list[int]:
     """For each microphone, the reference on its side. One that is on neither side is its own."""
     references = dict(zip(array.ears, array.references, strict=True))
     return [references.get(mic.split("-")[0], index) for index, mic in enumerate(array.mics)]
+
+
+def unknown_microphones(array: Array) -> list[bool]:
+    """A modelled head has no outer ear, so the beams do better without its microphones in the canal."""
+    return [
+        bool(array.generic) and mic.endswith("-canal") and index not in array.references
+        for index, mic in enumerate(array.mics)
+    ]
 
 
 def cell_dictionary(array: Array, hz: Real) -> Complex:
